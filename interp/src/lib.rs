@@ -1,0 +1,1 @@
+//! The HAUKI-X86 machine.

@@ -1,0 +1,1 @@
+//! hauki, an LPC virtual machine.
