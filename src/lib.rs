@@ -1,1 +1,3 @@
 //! hauki, an LPC virtual machine.
+
+pub mod compiler;

@@ -1,0 +1,65 @@
+//! Errors and warnings, and how they are shown.
+
+use std::fmt;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub message: String,
+    pub file: Arc<str>,
+    /// Counted from 1.
+    pub line: u32,
+    /// In characters, counted from 1.
+    pub column: u32,
+    /// The source line, in two parts: before the place, and from the place on.
+    pub excerpt: (String, String),
+    /// The `#include` directives that led to `file`, outermost first, as file and line.
+    pub included_from: Vec<(Arc<str>, u32)>,
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (file, line) in &self.included_from {
+            writeln!(f, "In file included from {file}:{line}:")?;
+        }
+        let severity = match self.severity {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+        };
+        let (before, after) = &self.excerpt;
+        // Tabs stay tabs, so that the caret lines up at any tab width.
+        let indent: String = before.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
+        writeln!(f, "{}:{}:{}: {severity}: {}", self.file, self.line, self.column, self.message)?;
+        writeln!(f, "{:5} | {before}{after}", self.line)?;
+        writeln!(f, "{:width$} | {indent}^", "", width = self.line.to_string().len().max(5))
+    }
+}
+
+/// What one compilation has to say, in the order found. Displayed, it ends with a newline.
+#[derive(Clone, Debug, Default)]
+pub struct Diagnostics(pub Vec<Diagnostic>);
+
+impl Diagnostics {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.0.iter().filter(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+}
+
+impl fmt::Display for Diagnostics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|diagnostic| diagnostic.fmt(f))
+    }
+}
+
+impl std::error::Error for Diagnostics {}

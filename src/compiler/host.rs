@@ -1,0 +1,90 @@
+//! What the compiler asks of whoever runs it. The compiler does no I/O of its own.
+
+use std::sync::Arc;
+
+use super::Program;
+
+/// The bytes of one source or include file.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// The file's path in the mudlib, with a leading slash and its extension.
+    pub path: Arc<str>,
+    /// UTF-8, though a comment may hold any bytes. Returning the same `Arc` for an unchanged
+    /// header saves comparing it with the cached copy.
+    pub text: Arc<[u8]>,
+}
+
+impl Source {
+    pub fn new(path: impl Into<Arc<str>>, text: impl AsRef<[u8]>) -> Self {
+        Self { path: path.into(), text: text.as_ref().into() }
+    }
+}
+
+/// An `#include` directive.
+#[derive(Clone, Copy, Debug)]
+pub struct Include<'a> {
+    /// The text between the delimiters.
+    pub name: &'a str,
+    /// `"name"` is first looked for beside `from`; `<name>` only on the include path.
+    pub quoted: bool,
+    /// The file that holds the directive.
+    pub from: &'a str,
+    /// The file being compiled.
+    pub compiling: &'a str,
+}
+
+/// The answer to an `inherit` statement.
+#[derive(Clone, Debug)]
+pub enum Parent {
+    Loaded(Arc<Program>),
+    /// Ends the compilation with [`CompileError::NeedsParent`](super::CompileError) and this name.
+    NotLoaded(String),
+    /// A compile error with this text.
+    Refused(String),
+}
+
+/// An efun, as its declaration gives it.
+#[derive(Clone, Copy, Debug)]
+pub struct Efun<'a> {
+    /// Its index in the IVT.
+    pub syscall: u16,
+    /// In the syntax of [`Signature`](super::Signature). Parsed on first use.
+    pub signature: &'a str,
+}
+
+/// The compiler's view of the world.
+///
+/// A method that runs LPC code, which may load other files, can compile them with a second
+/// [`Compiler`](super::Compiler): making one costs nothing.
+pub trait Host {
+    /// Finds and reads an included file. The error is shown at the directive.
+    fn include(&mut self, request: Include<'_>) -> Result<Source, String>;
+
+    /// The program that `inherit "name";` means in the file `compiling`.
+    fn inherit(&mut self, name: &str, compiling: &str, private: bool) -> Parent;
+
+    /// The efun of this name. A `Compiler` remembers the answer.
+    fn efun(&self, name: &str) -> Option<Efun<'_>>;
+
+    /// The program of the simul_efun object, whose public functions every file may call.
+    fn simul_efuns(&self) -> Option<Arc<Program>> {
+        None
+    }
+
+    /// Whether `file`, compiled as part of `compiling`, may write `efun::name`.
+    fn may_override(&mut self, _file: &str, _name: &str, _compiling: &str) -> bool {
+        true
+    }
+
+    /// Names and bodies of the macros that describe this driver, such as `MUD_NAME` and
+    /// `__PACKAGE_MATH__`. A `Compiler` asks once. It defines the language's own macros itself:
+    /// `__FILE__`, `__DIR__`, `__LINE__`, `FLUFFOS`, `MUDOS` and the limits of `int` and `float`.
+    fn predefined_macros(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
+    /// The header that every file includes first, written as in a directive: `<globals.h>`.
+    fn global_include(&self) -> Option<String> {
+        None
+    }
+}

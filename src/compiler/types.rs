@@ -1,0 +1,140 @@
+//! Declared types and modifiers.
+
+use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::BitOr;
+
+/// Names a class in every program alike: it is a hash of the class's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ClassId(u64);
+
+impl ClassId {
+    pub fn of(name: &str) -> Self {
+        let mut hasher = DefaultHasher::new();
+        name.hash(&mut hasher);
+        Self(hasher.finish())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BaseType {
+    /// No type was written.
+    Unknown,
+    Mixed,
+    Void,
+    Int,
+    Float,
+    String,
+    Object,
+    Mapping,
+    Function,
+    Buffer,
+    Class(ClassId),
+}
+
+impl BaseType {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unknown => "unknown",
+            Self::Mixed => "mixed",
+            Self::Void => "void",
+            Self::Int => "int",
+            Self::Float => "float",
+            Self::String => "string",
+            Self::Object => "object",
+            Self::Mapping => "mapping",
+            Self::Function => "function",
+            Self::Buffer => "buffer",
+            Self::Class(_) => "class",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        use BaseType::*;
+        [Unknown, Mixed, Void, Int, Float, String, Object, Mapping, Function, Buffer]
+            .into_iter()
+            .find(|base| base.name() == name)
+    }
+}
+
+/// A declared type. It is a hint: at run time any variable may hold any value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Type {
+    pub base: BaseType,
+    pub array: bool,
+}
+
+impl Type {
+    pub const UNKNOWN: Self = Self::of(BaseType::Unknown);
+    pub const MIXED: Self = Self::of(BaseType::Mixed);
+    pub const VOID: Self = Self::of(BaseType::Void);
+    pub const INT: Self = Self::of(BaseType::Int);
+    pub const FLOAT: Self = Self::of(BaseType::Float);
+    pub const STRING: Self = Self::of(BaseType::String);
+    pub const OBJECT: Self = Self::of(BaseType::Object);
+    pub const MAPPING: Self = Self::of(BaseType::Mapping);
+    pub const FUNCTION: Self = Self::of(BaseType::Function);
+    pub const BUFFER: Self = Self::of(BaseType::Buffer);
+    pub const ARRAY: Self = Self::MIXED.array_of();
+
+    pub const fn of(base: BaseType) -> Self {
+        Self { base, array: false }
+    }
+
+    pub const fn array_of(self) -> Self {
+        Self { base: self.base, array: true }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.base.name(), if self.array { " *" } else { "" })
+    }
+}
+
+/// The modifiers of a function, a variable or an `inherit` statement.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Modifiers(u8);
+
+impl Modifiers {
+    pub const NONE: Self = Self(0);
+    pub const PUBLIC: Self = Self(1);
+    pub const PROTECTED: Self = Self(2);
+    pub const PRIVATE: Self = Self(4);
+    /// Private to an ancestor: this program has no name for it.
+    pub const HIDDEN: Self = Self(8);
+    pub const NOSAVE: Self = Self(16);
+    pub const NOMASK: Self = Self(32);
+    pub const VARARGS: Self = Self(64);
+
+    /// Whether any of `other` is set.
+    pub const fn has(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    pub const fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    /// The keywords, in the order in which they are usually written.
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        [
+            (Self::PUBLIC, "public"),
+            (Self::PROTECTED, "protected"),
+            (Self::PRIVATE | Self::HIDDEN, "private"),
+            (Self::NOSAVE, "nosave"),
+            (Self::NOMASK, "nomask"),
+            (Self::VARARGS, "varargs"),
+        ]
+        .into_iter()
+        .filter_map(move |(modifier, name)| self.has(modifier).then_some(name))
+    }
+}
+
+impl BitOr for Modifiers {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
