@@ -2,9 +2,16 @@
 //!
 //! It does no I/O: files, parents and efuns come from a [`Host`].
 
+mod ast;
 mod diagnostics;
 mod host;
+mod lex;
+mod limits;
+mod operator;
+mod parse;
+mod preprocess;
 mod program;
+mod report;
 mod signature;
 mod types;
 
@@ -17,7 +24,9 @@ pub use types::{BaseType, ClassId, Modifiers, Type};
 /// Compiles files. Keep one alive: it caches lexed headers, names and efun signatures.
 /// Making one costs nothing.
 #[derive(Default)]
-pub struct Compiler {}
+pub struct Compiler {
+    cache: preprocess::Cache,
+}
 
 /// A successful compilation.
 pub struct Compiled {
@@ -38,8 +47,14 @@ impl Compiler {
     }
 
     /// The file's AST as indented JSON. No parent is loaded and no name is resolved.
-    pub fn ast_json(&mut self, source: &Source, _host: &mut dyn Host) -> Result<String, Diagnostics> {
-        Err(unavailable(source))
+    pub fn ast_json(&mut self, source: &Source, host: &mut dyn Host) -> Result<String, Diagnostics> {
+        let mut report = report::Report::default();
+        match parse_file(source, &mut self.cache, host, &mut report) {
+            Ok(program) if report.errors() == 0 => {
+                Ok(serde_json::to_string_pretty(&program).expect("the AST has only string keys"))
+            }
+            _ => Err(report.finish()),
+        }
     }
 }
 
@@ -53,4 +68,17 @@ fn unavailable(source: &Source) -> Diagnostics {
         excerpt: Default::default(),
         included_from: Vec::new(),
     }])
+}
+
+fn parse_file<'a>(
+    source: &Source,
+    cache: &'a mut preprocess::Cache,
+    host: &mut dyn Host,
+    report: &mut report::Report,
+) -> Result<ast::Program<'a>, report::Reported> {
+    if cache.bytes() > limits::CACHED_BYTES {
+        *cache = preprocess::Cache::default();
+    }
+    let preprocessed = preprocess::preprocess(source, cache, host, report)?;
+    parse::parse(&preprocessed, &cache.symbols, report)
 }

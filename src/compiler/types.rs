@@ -106,6 +106,8 @@ impl Modifiers {
     pub const NOSAVE: Self = Self(16);
     pub const NOMASK: Self = Self(32);
     pub const VARARGS: Self = Self(64);
+    /// All that say who may use a name.
+    pub const ACCESS: Self = Self(15);
 
     /// Whether any of `other` is set.
     pub const fn has(self, other: Self) -> bool {

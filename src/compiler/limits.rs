@@ -1,0 +1,23 @@
+//! The limits that keep any source from overflowing the stack or hanging the compiler.
+//! `docs/language.md` lists them.
+
+/// Bytes in one source or include file.
+pub const FILE_BYTES: usize = 64 << 20;
+/// Files open at once.
+pub const INCLUDE_DEPTH: usize = 64;
+/// `#include` and `#line` directives obeyed in one compilation.
+pub const INCLUSIONS: usize = 10_000;
+/// Macros being expanded at once.
+pub const MACRO_DEPTH: usize = 65_535;
+/// Macro calls inside each other's arguments.
+pub const MACRO_ARGUMENT_DEPTH: usize = 200;
+/// Tokens read from files and made by macros in one compilation.
+pub const TOKENS: usize = 5_000_000;
+/// Expressions and statements inside each other. Flat chains count as one level.
+pub const NESTING: usize = 500;
+/// Errors in one compilation, after which it stops.
+pub const ERRORS: usize = 20;
+/// Warnings shown for one compilation.
+pub const WARNINGS: usize = 50;
+/// Bytes of interned text past which a compiler starts its caches afresh.
+pub const CACHED_BYTES: usize = 16 << 20;
