@@ -1,0 +1,55 @@
+//! Checks the ledger's invariant by counting every holder again. Tests and fuzzers run it.
+
+use alloc::{format, string::String, vec::Vec};
+
+use hashbrown::HashMap;
+
+use super::Heap;
+use super::layout::{Kind, Node};
+use crate::{Oid, Tag, Value};
+
+impl Heap {
+    /// The handle of each node that is in use.
+    fn handles(&self) -> impl Iterator<Item = Value> {
+        let first = (self.layout.objects / size_of::<Node>()) as u32;
+        (0..self.oid_top()).chain(first..self.node_top.get()).filter_map(|index| {
+            let node = self.node(Value::handle(index, Tag::Box));
+            let tags = [
+                (Kind::Object, Tag::Object),
+                (Kind::String, Tag::String),
+                (Kind::Array, Tag::Array),
+                (Kind::Class, Tag::Array),
+                (Kind::Mapping, Tag::Mapping),
+                (Kind::Closure, Tag::Closure),
+            ];
+            let tag = tags.into_iter().find(|each| node.is(each.0)).map_or(Tag::Box, |each| each.1);
+            (!node.is(Kind::Free)).then_some(Value::handle(index, tag))
+        })
+    }
+
+    /// Compares each count with the holders in the heap and in `roots`. Gives the number of live nodes.
+    pub(crate) fn audit(&self, roots: impl Iterator<Item = Value>) -> Result<usize, String> {
+        let mut holders: HashMap<Value, u32> = self.pins.borrow().clone();
+        let mut held: Vec<Value> = roots.chain(self.temporaries.borrow().iter().copied()).collect();
+        for handle in self.handles() {
+            held.extend(self.children(handle, self.node(handle)));
+            held.extend(self.reference(handle).into_iter().flat_map(<[Value; 2]>::from));
+            if handle.is(Tag::Object) && self.object_node(handle).blueprint_id != 0 {
+                held.push(handle);
+                held.extend(self.variables(Oid(handle.index())));
+            }
+        }
+        for value in held.into_iter().filter(|value| value.is_counted()) {
+            *holders.entry(value).or_default() += 1;
+        }
+        let mut live = 0;
+        for handle in self.handles() {
+            let (count, found) = (self.node(handle).count, holders.remove(&handle).unwrap_or(0));
+            if count != found || count == 0 {
+                return Err(format!("{handle:?} has a count of {count} and {found} holders"));
+            }
+            live += 1;
+        }
+        holders.keys().next().map_or(Ok(live), |freed| Err(format!("{freed:?} is held but was freed")))
+    }
+}

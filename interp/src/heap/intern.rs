@@ -1,0 +1,114 @@
+//! Interning. Of all strings, wide ints and floats with one content, at most one is interned, so mappings, string
+//! switches and call caches compare handles and never contents.
+
+use core::hash::{BuildHasher, Hasher};
+
+use super::Heap;
+use super::layout::{Kind, Node};
+use crate::{Result, Tag, Value};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Content<'a> {
+    Text(&'a str),
+    Number(Kind, u64),
+}
+
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+impl Heap {
+    #[inline(always)]
+    fn content(&self, value: Value) -> Option<Content<'_>> {
+        if let Some(text) = self.str(value) {
+            return Some(Content::Text(text));
+        }
+        if let Some(x) = self.float(value) {
+            // Adding zero makes -0.0 the same key as 0.0.
+            return Some(Content::Number(Kind::Float, (x + 0.0).to_bits()));
+        }
+        self.node_of(value, Tag::Box, Kind::Int).map(|_| Content::Number(Kind::Int, self.number_bits(value)))
+    }
+
+    #[inline(always)]
+    fn hash(&self, content: Content<'_>) -> u32 {
+        let mut hasher = self.hasher.build_hasher();
+        match content {
+            Content::Text(text) => hasher.write(text.as_bytes()),
+            Content::Number(_, bits) => hasher.write_u64(bits),
+        }
+        hasher.finish() as u32
+    }
+
+    #[inline(always)]
+    fn find_content(&self, content: Content<'_>, hash: u32) -> Option<Value> {
+        let same = |entry: &(Value, u32)| entry.1 == hash && self.content(entry.0) == Some(content);
+        self.interned.borrow().find(spread(hash), same).map(|entry| entry.0)
+    }
+
+    /// Whether `value` is its own key: it is compared by identity, or it is interned.
+    #[inline(always)]
+    pub(crate) fn is_key(&self, value: Value) -> bool {
+        match value.tag() {
+            Tag::String | Tag::Box => self.node(value).state & Node::INTERNED != 0,
+            Tag::Nil | Tag::Object => false,
+            _ => true,
+        }
+    }
+
+    /// The one handle that stands for all values equal to `value`, or `None` if no mapping can have it as a key.
+    #[inline(always)]
+    pub fn find_key(&self, value: Value) -> Option<Value> {
+        if self.is_key(value) { Some(value) } else { self.find_key_slowly(value) }
+    }
+
+    #[inline(never)]
+    fn find_key_slowly(&self, value: Value) -> Option<Value> {
+        match self.content(value) {
+            Some(content) => self.find_content(content, self.hash(content)),
+            None => Some(self.identity_key(value)),
+        }
+    }
+
+    fn identity_key(&self, value: Value) -> Value {
+        if self.int(value).is_some() { Value::ZERO } else { value }
+    }
+
+    /// The one handle that stands for all values equal to `value`; `value` itself if there was none.
+    /// Values are equal as mapping keys exactly if this gives the same for them.
+    #[inline(always)]
+    pub fn intern(&self, value: Value) -> Value {
+        if self.is_key(value) { value } else { self.intern_slowly(value) }
+    }
+
+    #[inline(never)]
+    fn intern_slowly(&self, value: Value) -> Value {
+        let Some(content) = self.content(value) else { return self.identity_key(value) };
+        let hash = self.hash(content);
+        self.find_content(content, hash).unwrap_or_else(|| {
+            self.interned.borrow_mut().insert_unique(spread(hash), (value, hash), |entry| spread(entry.1));
+            self.edit(value, |node| node.state |= Node::INTERNED);
+            value
+        })
+    }
+
+    /// The interned string with this text, as a temporary.
+    pub fn new_symbol(&self, text: &str) -> Result<Value> {
+        let content = Content::Text(text);
+        match self.find_content(content, self.hash(content)) {
+            Some(symbol) => Ok(self.keep(symbol)),
+            None => Ok(self.intern(self.new_string(text)?)),
+        }
+    }
+
+    /// Takes a value that is being freed out of the tables that hold no count.
+    #[cold]
+    pub(super) fn forget(&self, dead: Value) {
+        self.forget_positions(dead);
+        if let Some(content) = self.content(dead).filter(|_| self.is_key(dead))
+            && let Ok(entry) = self.interned.borrow_mut().find_entry(spread(self.hash(content)), |each| each.0 == dead)
+        {
+            entry.remove();
+        }
+    }
+}

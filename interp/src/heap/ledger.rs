@@ -1,0 +1,338 @@
+//! The Global Handle Ledger and the Data Arena: nodes, payloads and their counts.
+//!
+//! Invariant: a node's count equals the number of owned values that name it. Native code relies on this: it
+//! overwrites a box whose count is 1, because nobody else can see the change.
+//!
+//! Allocation takes `&self` and touches only fresh memory. Whatever frees or overwrites takes `&mut self`, so a slice
+//! of a payload stays valid for as long as the heap is borrowed. Freeing never recurses and never runs LPC code.
+
+use core::slice;
+
+use super::arena::{SMALL_CLASSES, class_units, size_class};
+use super::layout::{Header, Kind, Layout, Node};
+use super::{Heap, closure};
+use crate::{Error, Result, Tag, Value};
+
+/// Units that small blocks are cut from at a time.
+const CHUNK: u32 = 2048;
+
+impl Heap {
+    #[inline(always)]
+    pub(crate) fn header(&self) -> *mut Header {
+        self.base.as_ptr().cast::<Header>().wrapping_sub(1)
+    }
+
+    #[inline(always)]
+    fn node_ptr(&self, handle: Value) -> *mut Node {
+        debug_assert!(handle.is_counted() && handle.index() < self.node_top.get());
+        self.base.as_ptr().wrapping_add((handle.0 & !7) as usize * 2).cast()
+    }
+
+    /// The node of a counted value.
+    #[inline(always)]
+    pub(crate) fn node(&self, handle: Value) -> Node {
+        // SAFETY: handles are made only from ledger indexes, which lie in the region.
+        unsafe { *self.node_ptr(handle) }
+    }
+
+    /// The node of `value`, if it is a live one of this tag and kind.
+    #[inline(always)]
+    pub(crate) fn node_of(&self, value: Value, tag: Tag, kind: Kind) -> Option<Node> {
+        value.is(tag).then(|| self.node(value)).filter(|node| node.is(kind))
+    }
+
+    #[inline(always)]
+    pub(super) fn edit<T>(&self, handle: Value, change: impl FnOnce(&mut Node) -> T) -> T {
+        // SAFETY: as in `node`. Nodes are otherwise read by copy, so this is the only reference.
+        change(unsafe { &mut *self.node_ptr(handle) })
+    }
+
+    /// The eight bytes of a wide int or float.
+    #[inline(always)]
+    pub(crate) fn number_bits(&self, handle: Value) -> u64 {
+        // SAFETY: as in `node`; a node is two aligned 64-bit words.
+        unsafe { self.node_ptr(handle).cast::<u64>().add(1).read() }
+    }
+
+    #[inline(always)]
+    pub(super) fn write_number(&self, handle: Value, kind: Kind, bits: u64) {
+        // SAFETY: as in `number_bits`.
+        unsafe { self.node_ptr(handle).cast::<[u64; 2]>().write([Node::sole(kind), bits]) }
+    }
+
+    /// Whether `value` is a wide int or float that may be overwritten, since only the caller holds it.
+    #[inline(always)]
+    pub(crate) fn is_sole_box(&self, value: Value, kind: Kind) -> bool {
+        // SAFETY: as in `number_bits`.
+        value.is(Tag::Box) && unsafe { self.node_ptr(value).cast::<u64>().read() } == Node::sole(kind)
+    }
+
+    #[inline(always)]
+    pub(crate) fn address<T>(&self, data: u32) -> *mut T {
+        self.base.as_ptr().wrapping_add(data as usize * 8).cast()
+    }
+
+    /// The first `len` bytes or words of a live node's payload, which must be that large.
+    #[inline(always)]
+    pub(super) fn payload<T: Copy>(&self, node: Node, len: usize) -> &[T] {
+        debug_assert!(len * size_of::<T>() <= class_units(node.class) * 8);
+        // SAFETY: the block lies in the region, and is neither freed nor written while `self` is borrowed.
+        unsafe { slice::from_raw_parts(self.address(node.data), len) }
+    }
+
+    #[inline(always)]
+    pub(super) fn payload_mut<T: Copy>(&mut self, node: Node, len: usize) -> &mut [T] {
+        debug_assert!(len * size_of::<T>() <= class_units(node.class) * 8);
+        // SAFETY: the block lies in the region, and `&mut self` rules out any other slice of it.
+        unsafe { slice::from_raw_parts_mut(self.address(node.data), len) }
+    }
+
+    /// Counts one more holder.
+    #[inline(always)]
+    pub(crate) fn retain(&self, value: Value) -> Value {
+        if value.is_counted() {
+            debug_assert!(!self.node(value).is(Kind::Free), "{value:?} was freed");
+            self.edit(value, |node| node.count += 1);
+        }
+        value
+    }
+
+    #[inline(always)]
+    pub(crate) fn retain_all(&self, values: &[Value]) {
+        for &value in values {
+            self.retain(value);
+        }
+    }
+
+    /// Counts one holder less, and frees the value if that was the last.
+    #[inline(always)]
+    pub(crate) fn release(&mut self, value: Value) {
+        if self.count_down(value) {
+            self.free(value);
+        }
+    }
+
+    #[inline(always)]
+    fn count_down(&self, value: Value) -> bool {
+        value.is_counted()
+            && self.edit(value, |node| {
+                debug_assert!(node.count > 0 && !node.is(Kind::Free), "{value:?} was freed");
+                node.count -= 1;
+                node.count == 0
+            })
+    }
+
+    /// The values that a node holds a count of, other than the two of a reference.
+    #[inline(always)]
+    pub(super) fn children(&self, handle: Value, node: Node) -> &[Value] {
+        match handle.tag() {
+            Tag::Array => self.payload(node, node.len as usize + node.members as usize),
+            Tag::Mapping => self.table(node).slots(),
+            Tag::Closure => &self.payload(node, closure::BOUND + node.len as usize)[closure::ANCHOR..],
+            _ => &[],
+        }
+    }
+
+    /// Frees a value whose count is 0, and all that only it held.
+    #[inline(never)]
+    pub(crate) fn free(&mut self, mut dead: Value) {
+        // Nodes that await their turn are chained through their counts.
+        let mut waiting = Value::NIL;
+        loop {
+            let node = self.node(dead);
+            let mut drop_child = |child| {
+                if self.count_down(child) {
+                    self.edit(child, |node| node.count = waiting.0);
+                    waiting = child;
+                }
+            };
+            match dead.tag() {
+                Tag::Array | Tag::Mapping | Tag::Closure => {
+                    self.children(dead, node).iter().copied().for_each(drop_child);
+                    self.free_block(node.class, node.data);
+                    self.free_node(dead);
+                }
+                Tag::Object => self.free_oid(dead),
+                _ => {
+                    if node.is(Kind::Reference) {
+                        drop_child(Value(node.len));
+                        drop_child(Value(node.data));
+                    }
+                    if node.state & (Node::INTERNED | Node::INDEXED) != 0 {
+                        self.forget(dead);
+                    }
+                    if node.class != 0 {
+                        self.free_block(node.class, node.data);
+                    }
+                    self.free_node(dead);
+                }
+            }
+            if waiting == Value::NIL {
+                return;
+            }
+            dead = waiting;
+            waiting = Value(self.node(dead).count);
+        }
+    }
+
+    #[inline(always)]
+    fn free_node(&mut self, handle: Value) {
+        // SAFETY: the header lies in the region, and no reference to it is ever kept.
+        let next = unsafe { (&raw mut (*self.header()).free_node).replace(handle.0 & !7) };
+        self.edit(handle, |node| (node.state, node.data) = (Kind::Free as u8, next));
+    }
+
+    /// A node whose fields the caller must set. Past the memory limit it comes from the slack, and the next poll fails.
+    #[inline(always)]
+    pub(super) fn take_node(&self, tag: Tag) -> Option<Value> {
+        // SAFETY: as in `free_node`.
+        let head = unsafe { &mut (*self.header()).free_node };
+        if *head == 0 {
+            return self.grow_ledger(tag);
+        }
+        let handle = Value(*head | tag as u32);
+        *head = self.node(handle).data;
+        Some(handle)
+    }
+
+    #[inline(never)]
+    fn grow_ledger(&self, tag: Tag) -> Option<Value> {
+        let top = self.node_top.get();
+        let spare = (self.layout.ledger / size_of::<Node>()) as u32 - top;
+        if top.is_multiple_of(256) && (self.room() == 0 || spare as usize * size_of::<Node>() <= Layout::LEDGER_SLACK) {
+            self.exhausted.set(true);
+            self.set_fuel(-1);
+        }
+        (spare > 0).then(|| {
+            self.node_top.set(top + 1);
+            Value::handle(top, tag)
+        })
+    }
+
+    /// A new value with a payload of at least `bytes`, which `fill` must write before anything reads it.
+    #[inline(always)]
+    pub(super) fn allocate<T: Copy>(
+        &self,
+        (tag, state): (Tag, u8),
+        (len, capacity): (usize, usize),
+        fill: impl FnOnce(&mut [T]),
+    ) -> Result<Value> {
+        let (class, data) = self.take_block(capacity * size_of::<T>())?;
+        let Some(handle) = self.take_node(tag) else {
+            self.free_block(class, data);
+            return Err(out_of_memory());
+        };
+        self.edit(handle, |node| *node = Node { count: 1, state, class, members: 0, len: len as u32, data });
+        // SAFETY: the block was free until now, so no slice of it exists, and any bits are a valid `T`.
+        fill(unsafe { slice::from_raw_parts_mut(self.address(data), capacity) });
+        Ok(handle)
+    }
+
+    /// Adds `extra` to the end of a string, buffer or array that only the caller holds.
+    #[inline(always)]
+    pub(super) fn extend<T: Copy>(&self, handle: Value, extra: &[T]) -> Result<()> {
+        let mut node = self.node(handle);
+        let len = node.len as usize + extra.len();
+        if len * size_of::<T>() > class_units(node.class) * 8 {
+            return self.regrow(handle, extra);
+        }
+        // SAFETY: the block has room, and no slice reaches past its length.
+        unsafe { self.address::<T>(node.data).add(node.len as usize).copy_from(extra.as_ptr(), extra.len()) };
+        node.len = len as u32;
+        self.edit(handle, |stored| stored.len = node.len);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn regrow<T: Copy>(&self, handle: Value, extra: &[T]) -> Result<()> {
+        let old = self.node(handle);
+        let len = old.len as usize + extra.len();
+        let bytes = len * size_of::<T>();
+        let (class, data) = self.take_block(bytes + if bytes < 4096 { bytes } else { bytes / 2 })?;
+        // SAFETY: the new block is fresh and large enough. Only the caller holds the old one, and `extra` is its
+        // only slice, which is read before the block is freed.
+        unsafe {
+            let to = self.address::<T>(data);
+            to.copy_from_nonoverlapping(self.address(old.data), old.len as usize);
+            to.add(old.len as usize).copy_from_nonoverlapping(extra.as_ptr(), extra.len());
+        }
+        self.free_block(old.class, old.data);
+        self.edit(handle, |node| (node.class, node.data, node.len) = (class, data, len as u32));
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn take_block(&self, bytes: usize) -> Result<(u8, u32)> {
+        let class = size_class(bytes.div_ceil(8).max(1));
+        // SAFETY: as in `free_node`; the first word of a free block names the next.
+        unsafe {
+            if let Some(head) = (*self.header()).free_blocks.get_mut(class as usize)
+                && *head != 0
+            {
+                return Ok((class, core::mem::replace(head, self.address::<u32>(*head).read())));
+            }
+        }
+        self.cut_block(class).map(|data| (class, data)).ok_or_else(out_of_memory)
+    }
+
+    #[inline(never)]
+    fn cut_block(&self, class: u8) -> Option<u32> {
+        let units = u32::try_from(class_units(class)).ok()?;
+        if class as usize >= SMALL_CLASSES {
+            return self.take_extent(units);
+        }
+        let (mut next, mut end) = self.chunk.get();
+        if end - next < units {
+            next = self.take_extent(CHUNK)?;
+            end = next + CHUNK;
+        }
+        self.chunk.set((next + units, end));
+        Some(next)
+    }
+
+    fn take_extent(&self, units: u32) -> Option<u32> {
+        let end = ((self.layout.ledger + self.layout.data) / 8) as u32;
+        let fits = units as usize * 8 <= self.room();
+        fits.then(|| self.extents.borrow_mut().take(units, end))?
+    }
+
+    /// Gives back a block that no slice refers to.
+    #[inline(always)]
+    pub(super) fn free_block(&self, class: u8, data: u32) {
+        // SAFETY: as in `take_block`; nothing reads the block any more.
+        match unsafe { (*self.header()).free_blocks.get_mut(class as usize) } {
+            // SAFETY: as above.
+            Some(head) => unsafe { self.address::<u32>(data).write(core::mem::replace(head, data)) },
+            None => self.free_extent(class, data),
+        }
+    }
+
+    #[inline(never)]
+    fn free_extent(&self, class: u8, data: u32) {
+        self.extents.borrow_mut().give(data, class_units(class) as u32);
+    }
+
+    /// What is left of the polling counter.
+    #[inline(always)]
+    pub fn fuel(&self) -> i64 {
+        // SAFETY: as in `free_node`.
+        unsafe { (*self.header()).fuel }
+    }
+
+    #[inline(always)]
+    pub fn set_fuel(&self, fuel: i64) {
+        // SAFETY: as in `free_node`.
+        unsafe { (*self.header()).fuel = fuel }
+    }
+
+    /// Charges work that is no call or loop, so that the next poll comes sooner.
+    #[inline(always)]
+    pub fn charge(&self, work: usize) {
+        self.set_fuel(self.fuel().wrapping_sub(work as i64));
+    }
+}
+
+#[cold]
+pub(crate) fn out_of_memory() -> Error {
+    Error::fatal("Out of memory.\n")
+}

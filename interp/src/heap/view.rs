@@ -1,0 +1,150 @@
+//! A value by its type, and the questions that any value can be asked.
+
+use super::layout::{Kind, Node};
+use super::{ClosureView, Heap, MappingView};
+use crate::isa::TypeSet;
+use crate::{Oid, Tag, Value};
+
+/// What a value is. Nil and a destructed object are `Int(0)`.
+#[derive(Clone, Copy)]
+pub enum View<'a> {
+    Int(i64),
+    Float(f64),
+    String(&'a str),
+    Array(&'a [Value]),
+    Class(&'a [Value]),
+    Mapping(MappingView<'a>),
+    Buffer(&'a [u8]),
+    Object(Oid),
+    Closure(ClosureView<'a>),
+    Reference,
+}
+
+impl Heap {
+    #[inline]
+    pub fn view(&self, value: Value) -> View<'_> {
+        let view = match value.tag() {
+            Tag::Int | Tag::Nil => self.int(value).map(View::Int),
+            Tag::Object => Some(self.object(value).map_or(View::Int(0), View::Object)),
+            Tag::String => self.str(value).map(View::String),
+            Tag::Array => self.array(value).map(View::Array).or_else(|| self.members(value).map(View::Class)),
+            Tag::Mapping => self.mapping(value).map(View::Mapping),
+            Tag::Closure => self.closure(value).map(View::Closure),
+            Tag::Box => (self.float(value).map(View::Float))
+                .or_else(|| self.int(value).map(View::Int))
+                .or_else(|| self.buffer(value).map(View::Buffer)),
+        };
+        view.unwrap_or(View::Reference)
+    }
+
+    /// The type of `value` as it is stored: a destructed object is still an object.
+    #[inline(always)]
+    pub fn stored_type(&self, value: Value) -> TypeSet {
+        /// By [`Kind`].
+        const TYPES: [TypeSet; 16] = {
+            let mut types = [TypeSet::REFERENCE; 16];
+            types[Kind::Int as usize] = TypeSet::WIDE_INT;
+            types[Kind::Float as usize] = TypeSet::FLOAT;
+            types[Kind::Buffer as usize] = TypeSet::BUFFER;
+            types[Kind::Array as usize] = TypeSet::ARRAY;
+            types[Kind::Class as usize] = TypeSet::CLASS;
+            types
+        };
+        match value.tag() {
+            Tag::Box | Tag::Array => TYPES[usize::from(self.node(value).state & Node::KIND)],
+            tag => TypeSet(1 << tag as u8),
+        }
+    }
+
+    /// The type of `value` as a program sees it.
+    #[inline(always)]
+    pub fn type_of(&self, value: Value) -> TypeSet {
+        if value.is(Tag::Object) && self.is_destructed(value) { TypeSet::SMALL_INT } else { self.stored_type(value) }
+    }
+
+    /// What LPC calls the type of `value`.
+    pub fn type_name(&self, value: Value) -> &'static str {
+        match self.view(value) {
+            View::Int(_) => "int",
+            View::Float(_) => "float",
+            View::String(_) => "string",
+            View::Array(_) => "array",
+            View::Class(_) => "class",
+            View::Mapping(_) => "mapping",
+            View::Buffer(_) => "buffer",
+            View::Object(_) => "object",
+            View::Closure(_) => "function",
+            View::Reference => "reference",
+        }
+    }
+
+    /// Whether `value` is 0, nil or a destructed object: what `!` tests.
+    #[inline(always)]
+    pub fn is_zero(&self, value: Value) -> bool {
+        value.0 | 1 == Value::NIL.0 || value.is(Tag::Object) && self.is_destructed(value)
+    }
+
+    /// Whether a branch takes `value` as true. Unlike `!`, it also takes 0.0 as false.
+    #[inline(always)]
+    pub fn is_true(&self, value: Value) -> bool {
+        !self.is_zero(value) && self.float(value) != Some(0.0)
+    }
+
+    /// The number of elements, members, keys, characters or bytes; 0 for other types.
+    #[inline(always)]
+    pub fn size_of(&self, value: Value) -> usize {
+        match value.tag() {
+            Tag::Array | Tag::Mapping => self.node(value).len as usize + self.node(value).members as usize,
+            Tag::String => self.length(value),
+            _ => self.buffer(value).map_or(0, <[u8]>::len),
+        }
+    }
+
+    /// `a == b`. Numbers are equal by value whatever their types, strings by content, and all else by identity.
+    #[inline(always)]
+    pub fn equal(&self, a: Value, b: Value) -> bool {
+        if a.is(Tag::String) && b.is(Tag::String) {
+            return self.same_text(a, b);
+        }
+        match (self.int(a), self.int(b)) {
+            (Some(a), Some(b)) => a == b,
+            _ if a.is(Tag::Box) || b.is(Tag::Box) => self.number(a).zip(self.number(b)).map_or(a == b, |(a, b)| a == b),
+            _ => a == b,
+        }
+    }
+
+    #[inline(always)]
+    fn same_text(&self, a: Value, b: Value) -> bool {
+        let (first, second) = (self.node(a), self.node(b));
+        a == b
+            || first.len == second.len && first.state & second.state & Node::INTERNED == 0 && self.str(a) == self.str(b)
+    }
+
+    /// Whether `a` and `b` are the same key of a mapping: equal, and of one type.
+    #[inline(always)]
+    pub fn same(&self, a: Value, b: Value) -> bool {
+        a == b
+            || match (a.tag(), b.tag()) {
+                (Tag::String, Tag::String) => self.same_text(a, b),
+                (Tag::Box, Tag::Box) => self.stored_type(a) == self.stored_type(b) && self.equal(a, b),
+                _ => self.is_zero(a) && self.is_zero(b),
+            }
+    }
+
+    /// The index of the first of `elements` that is [the same](Heap::same) as `wanted`.
+    #[inline]
+    pub fn find(&self, elements: &[Value], wanted: Value) -> Option<usize> {
+        if wanted.is(Tag::String) {
+            let len = self.node(wanted).len;
+            let same = |each: Value| each.is(Tag::String) && self.node(each).len == len && self.same_text(each, wanted);
+            return elements.iter().position(|&each| same(each));
+        }
+        if wanted.is(Tag::Box) || self.is_zero(wanted) {
+            return elements.iter().position(|&each| self.same(each, wanted));
+        }
+        // Whole chunks are compared at once.
+        let passed = elements.chunks_exact(8).take_while(|chunk| !chunk.iter().fold(false, |hit, &e| hit | (e == wanted)));
+        let start = passed.count() * 8;
+        elements[start..].iter().position(|&each| each == wanted).map(|at| start + at)
+    }
+}
