@@ -185,71 +185,155 @@ pub enum ExpressionKind<'a> {
     Literal(Literal<'a>),
     /// Strings and interpolated expressions, in order.
     #[serde(rename = "TemplateLiteral")]
-    Template { parts: Vec<Expression<'a>> },
-    Identifier { name: &'a str },
+    Template {
+        parts: Vec<Expression<'a>>,
+    },
+    Identifier {
+        name: &'a str,
+    },
     /// `scope::name`. The scope is `efun`, a parent's name, or empty.
-    ScopedIdentifier { scope: &'a str, name: &'a str },
+    ScopedIdentifier {
+        scope: &'a str,
+        name: &'a str,
+    },
     #[serde(rename = "ArrayExpression")]
-    Array { elements: Vec<Expression<'a>> },
+    Array {
+        elements: Vec<Expression<'a>>,
+    },
     #[serde(rename = "MappingExpression")]
-    Mapping { entries: Vec<Entry<'a>> },
+    Mapping {
+        entries: Vec<Entry<'a>>,
+    },
     #[serde(rename = "NewClassExpression")]
-    NewClass { class: &'a str, members: Vec<MemberValue<'a>> },
+    NewClass {
+        class: &'a str,
+        members: Vec<MemberValue<'a>>,
+    },
     #[serde(rename = "UnaryExpression")]
-    Unary { operator: UnaryOperator, argument: Expression<'a> },
+    Unary {
+        operator: UnaryOperator,
+        argument: Expression<'a>,
+    },
     #[serde(rename = "BinaryExpression")]
-    Binary { operator: BinaryOperator, left: Expression<'a>, right: Expression<'a> },
+    Binary {
+        operator: BinaryOperator,
+        left: Expression<'a>,
+        right: Expression<'a>,
+    },
     /// Two or more operations, each applied to the result so far.
     #[serde(rename = "ChainExpression")]
-    Chain { first: Expression<'a>, operations: Vec<Operation<'a>> },
+    Chain {
+        first: Expression<'a>,
+        operations: Vec<Operation<'a>>,
+    },
     /// `operator` is null for a plain `=`.
     #[serde(rename = "AssignmentExpression")]
-    Assignment { operator: Option<BinaryOperator>, left: Expression<'a>, right: Expression<'a> },
+    Assignment {
+        operator: Option<BinaryOperator>,
+        left: Expression<'a>,
+        right: Expression<'a>,
+    },
     /// `++` has the operator `+`, and `--` has `-`.
     #[serde(rename = "UpdateExpression")]
-    Update { operator: BinaryOperator, prefix: bool, argument: Expression<'a> },
+    Update {
+        operator: BinaryOperator,
+        prefix: bool,
+        argument: Expression<'a>,
+    },
     #[serde(rename = "ConditionalExpression")]
-    Conditional { test: Expression<'a>, consequent: Expression<'a>, alternate: Expression<'a> },
+    Conditional {
+        test: Expression<'a>,
+        consequent: Expression<'a>,
+        alternate: Expression<'a>,
+    },
     #[serde(rename = "SequenceExpression")]
-    Sequence { expressions: Vec<Expression<'a>> },
+    Sequence {
+        expressions: Vec<Expression<'a>>,
+    },
     #[serde(rename = "CastExpression")]
-    Cast { datatype: TypeName<'a>, argument: Expression<'a> },
+    Cast {
+        datatype: TypeName<'a>,
+        argument: Expression<'a>,
+    },
     #[serde(rename = "IndexExpression")]
-    Index { object: Expression<'a>, index: Offset<'a> },
+    Index {
+        object: Expression<'a>,
+        index: Offset<'a>,
+    },
     #[serde(rename = "RangeExpression")]
-    Range { object: Expression<'a>, from: Offset<'a>, to: Option<Offset<'a>> },
+    Range {
+        object: Expression<'a>,
+        from: Offset<'a>,
+        to: Option<Offset<'a>>,
+    },
     #[serde(rename = "MemberExpression")]
-    Member { object: Expression<'a>, name: &'a str },
+    Member {
+        object: Expression<'a>,
+        name: &'a str,
+    },
     /// `object?.[key]`, or `object?.name` with the name as a string.
     #[serde(rename = "OptionalIndexExpression")]
-    OptionalIndex { object: Expression<'a>, key: Expression<'a> },
+    OptionalIndex {
+        object: Expression<'a>,
+        key: Expression<'a>,
+    },
     #[serde(rename = "CallExpression")]
-    Call { callee: Expression<'a>, arguments: Vec<Expression<'a>> },
+    Call {
+        callee: Expression<'a>,
+        arguments: Vec<Expression<'a>>,
+    },
     /// `(*function)(arguments)`
     #[serde(rename = "EvaluateExpression")]
-    Evaluate { function: Expression<'a>, arguments: Vec<Expression<'a>> },
+    Evaluate {
+        function: Expression<'a>,
+        arguments: Vec<Expression<'a>>,
+    },
     #[serde(rename = "CallOtherExpression")]
-    CallOther { object: Expression<'a>, name: &'a str, arguments: Vec<Expression<'a>> },
+    CallOther {
+        object: Expression<'a>,
+        name: &'a str,
+        arguments: Vec<Expression<'a>>,
+    },
     #[serde(rename = "SpreadElement")]
-    Spread { argument: Expression<'a> },
+    Spread {
+        argument: Expression<'a>,
+    },
     #[serde(rename = "RefExpression")]
-    Ref { argument: Expression<'a> },
+    Ref {
+        argument: Expression<'a>,
+    },
     /// `(: name, arguments :)`. If the name is a variable's, it means a `FunctionalExpression`.
-    FunctionPointer { callee: Expression<'a>, arguments: Vec<Expression<'a>> },
+    FunctionPointer {
+        callee: Expression<'a>,
+        arguments: Vec<Expression<'a>>,
+    },
     #[serde(rename = "FunctionalExpression")]
-    Functional { body: Expression<'a> },
+    Functional {
+        body: Expression<'a>,
+    },
     /// `$1`
     #[serde(rename = "PositionalParameter")]
-    Positional { number: u8 },
+    Positional {
+        number: u8,
+    },
     /// `$(argument)`
     #[serde(rename = "CaptureExpression")]
-    Capture { argument: Expression<'a> },
+    Capture {
+        argument: Expression<'a>,
+    },
     #[serde(rename = "FunctionExpression")]
-    Function { parameters: Vec<Parameter<'a>>, body: Vec<Statement<'a>> },
+    Function {
+        parameters: Vec<Parameter<'a>>,
+        body: Vec<Statement<'a>>,
+    },
     #[serde(rename = "CatchExpression")]
-    Catch { body: Vec<Statement<'a>> },
+    Catch {
+        body: Vec<Statement<'a>>,
+    },
     #[serde(rename = "TimeExpression")]
-    Time { body: Vec<Statement<'a>> },
+    Time {
+        body: Vec<Statement<'a>>,
+    },
 }
 
 #[derive(Serialize)]

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use hauki_interp::isa::Code;
+
 use super::Program;
 
 /// The bytes of one source or include file.
@@ -46,7 +48,7 @@ pub enum Parent {
 /// An efun, as its declaration gives it.
 #[derive(Clone, Copy, Debug)]
 pub struct Efun<'a> {
-    /// Its index in the IVT.
+    /// Its index in the IVT. Unused where [`Host::efun_code`] answers.
     pub syscall: u16,
     /// In the syntax of [`Signature`](super::Signature). Parsed on first use.
     pub signature: &'a str,
@@ -63,8 +65,16 @@ pub trait Host {
     /// The program that `inherit "name";` means in the file `compiling`.
     fn inherit(&mut self, name: &str, compiling: &str, private: bool) -> Parent;
 
-    /// The efun of this name. A `Compiler` remembers the answer.
+    /// The efun of this name. A `Compiler` remembers those it finds. It does not ask about the efuns
+    /// that it turns into core instructions, such as `sizeof` and `call_other`.
     fn efun(&self, name: &str) -> Option<Efun<'_>>;
+
+    /// The bytecode of an efun that is written in LPC, for a call with this many arguments (defaults
+    /// included), or with a number known only at run time. Each call site gets its own hidden copy in
+    /// place of the syscall. The code may use no VTable slot and no variable.
+    fn efun_code(&mut self, _name: &str, _arguments: Option<usize>) -> Option<Arc<Code>> {
+        None
+    }
 
     /// The program of the simul_efun object, whose public functions every file may call.
     fn simul_efuns(&self) -> Option<Arc<Program>> {

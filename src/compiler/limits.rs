@@ -15,6 +15,10 @@ pub const MACRO_ARGUMENT_DEPTH: usize = 200;
 pub const TOKENS: usize = 5_000_000;
 /// Expressions and statements inside each other. Flat chains count as one level.
 pub const NESTING: usize = 500;
+/// Local variables in scope at once, parameters of a function, and members of a class.
+pub const NAMES: usize = 255;
+/// Variables, and VTable entries, of one program with all that it inherits.
+pub const SLOTS: usize = 65_535;
 /// Errors in one compilation, after which it stops.
 pub const ERRORS: usize = 20;
 /// Warnings shown for one compilation.

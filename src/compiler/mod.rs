@@ -1,9 +1,20 @@
-//! The LPC compiler: preprocess, parse, check, flatten, emit.
+//! The LPC compiler.
 //!
-//! It does no I/O: files, parents and efuns come from a [`Host`].
+//! ```text
+//! source -> lex -> preprocess -> parse -> check -> emit -> Program
+//!           tokens               ast      tree     bytecode
+//! ```
+//!
+//! `check` resolves names and types against the inheritance that `flatten` lays out, and rewrites
+//! the language's conveniences into the few forms of `tree`. The compiler does no I/O: files, parents
+//! and efuns come from a [`Host`].
 
 mod ast;
+mod check;
 mod diagnostics;
+mod efuns;
+mod emit;
+mod flatten;
 mod host;
 mod lex;
 mod limits;
@@ -13,11 +24,14 @@ mod preprocess;
 mod program;
 mod report;
 mod signature;
+mod tree;
 mod types;
 
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};
+pub use efuns::core_efun_signatures;
 pub use host::{Efun, Host, Include, Parent, Source};
-pub use program::{Class, Function, Inherit, Parameter, Program, Slot, Variable};
+pub use program::{ANONYMOUS, Class, Function, INITIALIZER, Inherit, Parameter, Program, Slot, Variable};
+use report::{Report, Reported};
 pub use signature::{EfunParameter, Omitted, Signature};
 pub use types::{BaseType, ClassId, Modifiers, Type};
 
@@ -26,6 +40,7 @@ pub use types::{BaseType, ClassId, Modifiers, Type};
 #[derive(Default)]
 pub struct Compiler {
     cache: preprocess::Cache,
+    efuns: efuns::Efuns,
 }
 
 /// A successful compilation.
@@ -42,40 +57,35 @@ pub enum CompileError {
 }
 
 impl Compiler {
-    pub fn compile(&mut self, source: &Source, _host: &mut dyn Host) -> Result<Compiled, CompileError> {
-        Err(CompileError::Failed(unavailable(source)))
+    pub fn compile(&mut self, source: &Source, host: &mut dyn Host) -> Result<Compiled, CompileError> {
+        let mut report = Report::default();
+        let outcome = parse_file(source, &mut self.cache, host, &mut report)
+            .map(|syntax| check::check(&syntax, &source.path, &mut self.efuns, host, &mut report));
+        match outcome {
+            Ok(Ok(program)) if report.errors() == 0 => Ok(Compiled { program, warnings: report.finish() }),
+            Ok(Err(check::Stop::NeedsParent(name))) if report.errors() == 0 => Err(CompileError::NeedsParent(name)),
+            _ => Err(CompileError::Failed(report.finish())),
+        }
     }
 
     /// The file's AST as indented JSON. No parent is loaded and no name is resolved.
     pub fn ast_json(&mut self, source: &Source, host: &mut dyn Host) -> Result<String, Diagnostics> {
-        let mut report = report::Report::default();
+        let mut report = Report::default();
         match parse_file(source, &mut self.cache, host, &mut report) {
-            Ok(program) if report.errors() == 0 => {
-                Ok(serde_json::to_string_pretty(&program).expect("the AST has only string keys"))
+            Ok(syntax) if report.errors() == 0 => {
+                Ok(serde_json::to_string_pretty(&syntax).expect("the AST has only string keys"))
             }
             _ => Err(report.finish()),
         }
     }
 }
 
-fn unavailable(source: &Source) -> Diagnostics {
-    Diagnostics(vec![Diagnostic {
-        severity: Severity::Error,
-        message: "this build has the compiler's interface only".into(),
-        file: source.path.clone(),
-        line: 1,
-        column: 1,
-        excerpt: Default::default(),
-        included_from: Vec::new(),
-    }])
-}
-
 fn parse_file<'a>(
     source: &Source,
     cache: &'a mut preprocess::Cache,
     host: &mut dyn Host,
-    report: &mut report::Report,
-) -> Result<ast::Program<'a>, report::Reported> {
+    report: &mut Report,
+) -> Result<ast::Program<'a>, Reported> {
     if cache.bytes() > limits::CACHED_BYTES {
         *cache = preprocess::Cache::default();
     }

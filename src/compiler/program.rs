@@ -2,7 +2,16 @@
 
 use std::sync::Arc;
 
+use hauki_interp::isa::Assembly;
+
 use super::{ClassId, Modifiers, Type};
+
+/// The name of the function that gives an object's variables their first values. A program in which
+/// no variable has an initialiser lacks it.
+pub const INITIALIZER: &str = "#init#";
+
+/// The name in the code of every `(: expression :)` and anonymous function.
+pub const ANONYMOUS: &str = "<function>";
 
 /// A compiled file, with its inheritance flattened.
 #[derive(Debug)]
@@ -15,10 +24,21 @@ pub struct Program {
     pub includes: Vec<Arc<str>>,
     /// One for each of an object's variables, by index. The parents' come first.
     pub variables: Vec<Variable>,
-    /// One for each VTable entry, by index. The parents' come first.
+    /// The VTable entries that hold a declared function. The parents' come first.
     pub slots: Vec<Slot>,
     /// Inherited classes, then the file's own.
     pub classes: Vec<Arc<Class>>,
+    /// The blueprint to register. Its name is `path` without the extension.
+    pub assembly: Assembly,
+    /// The VTable index of [`INITIALIZER`].
+    pub initializer: Option<u16>,
+}
+
+impl Program {
+    /// The defined functions that can be called by name, each once.
+    pub fn functions(&self) -> impl Iterator<Item = &Slot> {
+        self.slots.iter().filter(|slot| self.assembly.vtable[usize::from(slot.index)].named)
+    }
 }
 
 #[derive(Debug)]
@@ -42,6 +62,8 @@ pub struct Variable {
 /// A VTable entry: the function that runs when it is called.
 #[derive(Clone, Debug)]
 pub struct Slot {
+    /// Its place in the VTable.
+    pub index: u16,
     pub function: Arc<Function>,
     /// As this program sees them, with those of the `inherit` statements.
     pub modifiers: Modifiers,

@@ -107,7 +107,9 @@ impl Modifiers {
     pub const NOMASK: Self = Self(32);
     pub const VARARGS: Self = Self(64);
     /// All that say who may use a name.
-    pub const ACCESS: Self = Self(15);
+    pub const ACCESS: Self = Self(Self::PUBLIC.0 | Self::RESTRICTED.0);
+    /// All that keep other objects from calling a function.
+    pub const RESTRICTED: Self = Self(Self::PROTECTED.0 | Self::PRIVATE.0 | Self::HIDDEN.0);
 
     /// Whether any of `other` is set.
     pub const fn has(self, other: Self) -> bool {

@@ -42,7 +42,11 @@ impl Listing<'_> {
         };
         let parameters = code.parameters.iter().map(slot).collect::<Vec<_>>().join(", ");
         let rest = if code.collects { "..." } else { "" };
-        writeln!(f, "\nfunction {}({parameters}{rest}): {} registers, {} locals", code.name, code.registers, code.locals)?;
+        writeln!(
+            f,
+            "\nfunction {}({parameters}{rest}): {} registers, {} locals",
+            code.name, code.registers, code.locals
+        )?;
         for (index, constant) in code.constants.iter().enumerate() {
             writeln!(f, "  constant K{index} = {constant}")?;
         }

@@ -267,7 +267,10 @@ impl<'a> Lexer<'a> {
         let mut lines = Vec::new();
         loop {
             let rest = self.rest();
-            if rest.strip_prefix(marker.as_bytes()).is_some_and(|after| !after.first().copied().is_some_and(is_word_byte)) {
+            if rest
+                .strip_prefix(marker.as_bytes())
+                .is_some_and(|after| !after.first().copied().is_some_and(is_word_byte))
+            {
                 break self.offset += marker.len();
             }
             if rest.is_empty() {

@@ -55,7 +55,11 @@ impl<'a> Parser<'a, '_> {
         {
             let at = self.position();
             self.bump();
-            operations.push(Operation { operator, at, operand: self.nested(|parser| parser.chain(operator.precedence()))? });
+            operations.push(Operation {
+                operator,
+                at,
+                operand: self.nested(|parser| parser.chain(operator.precedence()))?,
+            });
         }
         Ok(match <[_; 1]>::try_from(operations) {
             Ok([Operation { operator, at, operand }]) => {
@@ -77,7 +81,10 @@ impl<'a> Parser<'a, '_> {
             Kind::Operator(BinaryOperator::Subtract) => UnaryOperator::Negate,
             Kind::Increment | Kind::Decrement => {
                 let operator = self.step_operator();
-                return Ok(node(ExpressionKind::Update { operator, prefix: true, argument: self.nested(Self::unary)? }, at));
+                return Ok(node(
+                    ExpressionKind::Update { operator, prefix: true, argument: self.nested(Self::unary)? },
+                    at,
+                ));
             }
             Kind::OpenParen if self.at_cast() => return self.cast(),
             _ => return self.postfix(),
@@ -157,7 +164,10 @@ impl<'a> Parser<'a, '_> {
 
     fn offset(&mut self) -> Parsed<Offset<'a>> {
         if self.peek() == Kind::Range {
-            return Ok(Offset { from_end: false, value: node(ExpressionKind::Literal(Literal::Int(0)), self.position()) });
+            return Ok(Offset {
+                from_end: false,
+                value: node(ExpressionKind::Literal(Literal::Int(0)), self.position()),
+            });
         }
         Ok(Offset { from_end: self.eat(Kind::Operator(BinaryOperator::Less)), value: self.sequence()? })
     }

@@ -19,7 +19,9 @@ impl<'a> Parser<'a, '_> {
             (Kind::OpenParen, STAR) => Self::evaluation,
             (Kind::OpenParen, _) => return self.parenthesised(),
             (Kind::Scope, _) | (Kind::Name | Kind::Keyword(Keyword::Type), Kind::Scope) => Self::scoped_identifier,
-            (Kind::Name, Kind::OpenParen) if self.peek_at(2) == Kind::Keyword(Keyword::Class) && self.text() == "new" => {
+            (Kind::Name, Kind::OpenParen)
+                if self.peek_at(2) == Kind::Keyword(Keyword::Class) && self.text() == "new" =>
+            {
                 Self::new_class
             }
             (Kind::Name, _) => |parser| Ok(ExpressionKind::Identifier { name: parser.bump() }),
@@ -31,7 +33,9 @@ impl<'a> Parser<'a, '_> {
                 Ok(ExpressionKind::Function { parameters: parser.parameters()?, body: parser.block()? })
             },
             (Kind::Keyword(Keyword::Catch), _) => |parser| Ok(ExpressionKind::Catch { body: parser.guarded()? }),
-            (Kind::Keyword(Keyword::TimeExpression), _) => |parser| Ok(ExpressionKind::Time { body: parser.guarded()? }),
+            (Kind::Keyword(Keyword::TimeExpression), _) => {
+                |parser| Ok(ExpressionKind::Time { body: parser.guarded()? })
+            }
             _ => return Err(self.expected("an expression")),
         };
         Ok(node(parse(self)?, at))
@@ -70,8 +74,10 @@ impl<'a> Parser<'a, '_> {
             interpolating = kind != Kind::Text && spelling.ends_with("${");
             text += match kind {
                 Kind::Text => Cow::Borrowed(spelling),
-                _ => literal::string(&spelling[1..spelling.len() - 1 - usize::from(interpolating)], kind != Kind::String)
-                    .map_err(|message| self.error(&message))?,
+                _ => {
+                    literal::string(&spelling[1..spelling.len() - 1 - usize::from(interpolating)], kind != Kind::String)
+                        .map_err(|message| self.error(&message))?
+                }
             };
             if text.len() > crate::compiler::limits::FILE_BYTES {
                 return Err(self.error("this string is longer than a source file may be"));
@@ -102,7 +108,12 @@ impl<'a> Parser<'a, '_> {
     }
 
     /// Reads the two tokens that open a form, its contents, then `closer` and `)`.
-    fn bracketed<T>(&mut self, closer: Kind, spelling: &str, contents: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+    fn bracketed<T>(
+        &mut self,
+        closer: Kind,
+        spelling: &str,
+        contents: impl FnOnce(&mut Self) -> Parsed<T>,
+    ) -> Parsed<T> {
         self.next += 2;
         let contents = contents(self)?;
         self.expect(closer, spelling)?;

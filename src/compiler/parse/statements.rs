@@ -48,12 +48,16 @@ impl<'a> Parser<'a, '_> {
             Kind::Keyword(Keyword::Do) => Self::do_while,
             Kind::Keyword(Keyword::For) => Self::for_loop,
             Kind::Keyword(Keyword::Foreach) => Self::foreach,
-            Kind::Keyword(Keyword::Switch) => {
-                |parser| Ok(StatementKind::Switch { discriminant: parser.parenthesised()?.into(), body: parser.block()? })
-            }
+            Kind::Keyword(Keyword::Switch) => |parser| {
+                Ok(StatementKind::Switch { discriminant: parser.parenthesised()?.into(), body: parser.block()? })
+            },
             Kind::Keyword(Keyword::Case) => Self::case,
-            Kind::Keyword(Keyword::Default) => |parser| parser.expect(Kind::Colon, ":").map(|()| StatementKind::Default),
-            Kind::Keyword(Keyword::Break) => |parser| parser.expect(Kind::Semicolon, ";").map(|()| StatementKind::Break),
+            Kind::Keyword(Keyword::Default) => {
+                |parser| parser.expect(Kind::Colon, ":").map(|()| StatementKind::Default)
+            }
+            Kind::Keyword(Keyword::Break) => {
+                |parser| parser.expect(Kind::Semicolon, ";").map(|()| StatementKind::Break)
+            }
             Kind::Keyword(Keyword::Continue) => {
                 |parser| parser.expect(Kind::Semicolon, ";").map(|()| StatementKind::Continue)
             }

@@ -1,6 +1,7 @@
 //! Evaluates the expression of an `#if`, with explicit stacks so that any depth is safe.
 
 use super::Preprocessor;
+use crate::compiler::efuns;
 use crate::compiler::lex::literal::{self, Number};
 use crate::compiler::lex::{Kind, Token};
 use crate::compiler::operator::{BinaryOperator, UnaryOperator};
@@ -75,7 +76,7 @@ impl Preprocessor<'_> {
                 }
                 Kind::Name if text == "efun_defined" => {
                     let name = self.tested_name()?;
-                    Ok(self.host.efun(self.text(name.text)).is_some().into())
+                    Ok(efuns::exists(self.text(name.text), self.host).into())
                 }
                 Kind::Name | Kind::Keyword(_) | Kind::String | Kind::Text => Ok(0),
                 // All there was is a macro with an empty body.
@@ -104,7 +105,8 @@ impl Preprocessor<'_> {
         if first.kind.is_word() {
             return Ok(first);
         }
-        let mut expect = |token: Token, fits: bool| if fits { self.next_unexpanded() } else { Err(self.malformed(token)) };
+        let mut expect =
+            |token: Token, fits: bool| if fits { self.next_unexpanded() } else { Err(self.malformed(token)) };
         let name = expect(first, first.kind == Kind::OpenParen)?;
         let close = expect(name, name.kind.is_word())?;
         if close.kind == Kind::CloseParen { Ok(name) } else { Err(self.malformed(close)) }
@@ -131,7 +133,9 @@ fn reduce(stack: &mut Vec<Waiting>, mut value: Value, precedence: u8) -> Value {
                 (BinaryOperator::And | BinaryOperator::Or, _) => left.and(value).map(|value| (value != 0).into()),
                 _ => left.zip(value).and_then(|(left, right)| operator.on_ints(left, right)),
             },
-            Some(&Waiting::Else(test, then)) if precedence == 0 => test.and_then(|test| if test != 0 { then } else { value }),
+            Some(&Waiting::Else(test, then)) if precedence == 0 => {
+                test.and_then(|test| if test != 0 { then } else { value })
+            }
             _ => return value,
         };
         stack.pop();

@@ -96,7 +96,8 @@ impl Preprocessor<'_> {
             arguments.push(argument);
         }
         if arguments.len() != count {
-            let message = format!("the macro `{}` takes {count} arguments, not {}", self.text(name.text), arguments.len());
+            let message =
+                format!("the macro `{}` takes {count} arguments, not {}", self.text(name.text), arguments.len());
             self.report.warning(name.at, message);
         }
         arguments.resize(count, Vec::new());
@@ -105,7 +106,9 @@ impl Preprocessor<'_> {
 
     fn expand(&mut self, name: Token, definition: &Macro, arguments: &[Vec<Token>]) -> Result<(), Reported> {
         if self.macro_depth >= limits::MACRO_DEPTH {
-            return Err(self.report.error(name.at, format!("macros are nested more than {} deep", limits::MACRO_DEPTH)));
+            return Err(self
+                .report
+                .error(name.at, format!("macros are nested more than {} deep", limits::MACRO_DEPTH)));
         }
         let mut tokens = self.substitute(&definition.body, arguments, name.at)?;
         if let Some(first) = tokens.first_mut() {

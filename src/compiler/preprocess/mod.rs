@@ -42,7 +42,8 @@ pub fn preprocess(
     report: &mut Report,
 ) -> Result<Preprocessed, Reported> {
     cache.macros.reset(host, &mut cache.symbols);
-    let end = Token { kind: Kind::End, spaces: 0, painted: false, text: cache.symbols.intern(""), at: Position::default() };
+    let end =
+        Token { kind: Kind::End, spaces: 0, painted: false, text: cache.symbols.intern(""), at: Position::default() };
     let mut preprocessor = Preprocessor {
         cache,
         host,
@@ -54,7 +55,10 @@ pub fn preprocess(
         argument_depth: 0,
         budget: limits::TOKENS,
         end,
-        output: Preprocessed { tokens: Vec::with_capacity(source.text.len().min(1 << 20) / 4), strict_types: Vec::new() },
+        output: Preprocessed {
+            tokens: Vec::with_capacity(source.text.len().min(1 << 20) / 4),
+            strict_types: Vec::new(),
+        },
     };
     let result = preprocessor.run(source);
     preprocessor.abandon_expansions();
@@ -241,7 +245,8 @@ impl Preprocessor<'_> {
             return Err(self.report.error(at, "`#include` needs a \"file\" or a <file>"));
         };
         if self.files.len() >= limits::INCLUDE_DEPTH {
-            let message = format!("includes are nested more than {} deep; does a file include itself?", limits::INCLUDE_DEPTH);
+            let message =
+                format!("includes are nested more than {} deep; does a file include itself?", limits::INCLUDE_DEPTH);
             return Err(self.report.error(at, message));
         }
         let request = Include {
@@ -291,7 +296,8 @@ impl Preprocessor<'_> {
         if let Some(name) = tokens.get(1).filter(|token| token.kind == Kind::String) {
             let name = literal::string(self.text(name.text).trim_matches('"'), false).unwrap_or_default();
             let Inclusion { source, included_at } = &self.report.files[usize::from(at.file)];
-            let source = Source { path: format!("/{}", name.trim_start_matches('/')).into(), text: source.text.clone() };
+            let source =
+                Source { path: format!("/{}", name.trim_start_matches('/')).into(), text: source.text.clone() };
             inclusion = self.add_inclusion(Inclusion { source, included_at: *included_at }, at)?;
         }
         if let Some(file) = self.files.last_mut() {
