@@ -1,0 +1,53 @@
+//! Sets of bits in printable strings: each character is a space plus six bits, lowest first.
+
+use hauki_interp::{Args, Heap, Machine, Result, Value, fail};
+
+efuns! {
+    /// A bit string with one bit set, lengthened if need be. The highest bit is 1,000,000.
+    "string set_bit(string, int)", Pure => |vm, args| change_bit(vm, args, true);
+    /// A bit string with one bit cleared.
+    "string clear_bit(string, int)", Pure => |vm, args| change_bit(vm, args, false);
+    /// Whether a bit of a bit string is set.
+    "int test_bit(string, int)", Pure => |vm, args| Ok(is_set(args.str(vm, 0)?, bit(vm, args)?).into());
+    /// The first set bit of a bit string after the given one, or -1. Start with -1.
+    "int next_bit(string, int)", Pure => next_bit;
+}
+
+const MAX_BIT: usize = 1_000_000;
+const PER_CHARACTER: usize = 6;
+
+fn bit(vm: &Heap, args: &Args) -> Result<usize> {
+    let Ok(bit) = usize::try_from(args.int(vm, 1)?) else { fail!("Bad argument 2 (negative) to {}().", args.name) };
+    Ok(bit)
+}
+
+fn is_set(bits: &str, bit: usize) -> bool {
+    bits.as_bytes().get(bit / PER_CHARACTER).is_some_and(|byte| byte.wrapping_sub(b' ') >> (bit % PER_CHARACTER) & 1 == 1)
+}
+
+fn change_bit(vm: &Heap, args: &Args, set: bool) -> Result<Value> {
+    let (old, bit) = (args.str(vm, 0)?, bit(vm, args)?);
+    if bit > MAX_BIT {
+        fail!("{}() bit requested: {bit} > maximum bits: {MAX_BIT}", args.name);
+    }
+    let at = bit / PER_CHARACTER;
+    let byte @ b' '..=b'_' = old.as_bytes().get(at).copied().unwrap_or(b' ') else {
+        fail!("Illegal bit pattern in {} character {at}", args.name)
+    };
+    if is_set(old, bit) == set {
+        return Ok(args[0]);
+    }
+    let mut new = old.to_owned();
+    new.extend((old.len()..=at).map(|_| ' '));
+    let flipped = char::from(b' ' + ((byte - b' ') ^ 1 << (bit % PER_CHARACTER)));
+    new.replace_range(at..=at, flipped.encode_utf8(&mut [0]));
+    vm.new_string(&new)
+}
+
+fn next_bit(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let bits = args.str(vm, 0)?;
+    let (first, end) = (usize::try_from(args.int(vm, 1)?).map_or(0, |after| after + 1), bits.len() * PER_CHARACTER);
+    let found = (first..end).find(|&bit| is_set(bits, bit));
+    vm.charge(found.unwrap_or(end).saturating_sub(first) / 16);
+    Ok(vm.new_int(found.map_or(-1, |bit| bit as i64)))
+}

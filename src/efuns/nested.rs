@@ -1,0 +1,107 @@
+//! Efuns that walk a value to any depth. They keep their own stacks.
+
+use foldhash::HashMap;
+use hauki_interp::{Args, Heap, Machine, Result, Tag, Value, View, fail};
+
+efuns! {
+    /// A copy of a value and of every array, class, mapping and buffer in it. Keys are not copied. A value that holds
+    /// itself is an error.
+    "mixed copy(mixed)", Pure => copy;
+    /// Whether a value holds itself, through elements, members, keys, values or bound arguments.
+    "int has_cycle(mixed)", Pure => has_cycle;
+}
+
+#[derive(Clone, Copy)]
+enum Slot {
+    Index(usize),
+    Key(Value),
+}
+
+/// A part of the original that a copied container still shares.
+struct Shared {
+    part: Value,
+    container: Value,
+    slot: Slot,
+    depth: usize,
+}
+
+fn is_copied(vm: &Heap, value: Value) -> bool {
+    matches!(value.tag(), Tag::Array | Tag::Mapping) || vm.buffer(value).is_some()
+}
+
+/// Copies one level of `original`, and lists what is left to copy.
+fn copy_level(vm: &mut Heap, original: Value, depth: usize, pending: &mut Vec<Shared>) -> Result<Value> {
+    let container = match vm.view(original) {
+        View::Array(elements) => vm.new_array(elements)?,
+        View::Class(members) => vm.new_class(members)?,
+        View::Mapping(entries) => vm.new_mapping(entries.len())?,
+        View::Buffer(bytes) => return vm.new_buffer(bytes),
+        _ => return Ok(original),
+    };
+    let mut note = |slot, part| pending.extend(is_copied(vm, part).then_some(Shared { part, container, slot, depth }));
+    match vm.view(original) {
+        View::Array(parts) | View::Class(parts) => (0..).zip(parts).for_each(|(at, &part)| note(Slot::Index(at), part)),
+        View::Mapping(entries) => entries.iter().for_each(|(key, part)| note(Slot::Key(key), part)),
+        _ => (),
+    }
+    vm.insert_all(container, original)?;
+    Ok(container)
+}
+
+fn copy(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let (mut pending, mut path) = (Vec::new(), Vec::new());
+    let result = copy_level(vm, args[0], 0, &mut pending)?;
+    // A part that is held twice is copied twice, so a small value can have a huge copy.
+    let mut room = vm.limits().elements as usize;
+    let mark = vm.mark();
+    while let Some(Shared { part, container, slot, depth }) = pending.pop() {
+        path.truncate(depth);
+        // In a loop the path repeats, so one earlier step is enough to compare with (Brent's method).
+        if depth.checked_ilog2().is_some_and(|power| path[(1 << power) - 1] == part) {
+            fail!("Cannot copy() a value that holds a reference loop; see has_cycle().");
+        }
+        path.push(part);
+        let Some(left) = room.checked_sub(vm.size_of(part) + 8) else { fail!("The value is too large for copy().") };
+        room = left;
+        vm.charge(1);
+        let copied = copy_level(vm, part, depth + 1, &mut pending)?;
+        match slot {
+            Slot::Index(index) => vm.set_element(container, index, copied)?,
+            Slot::Key(key) => vm.insert(container, key, copied)?,
+        }
+        vm.release_to(mark);
+    }
+    Ok(result)
+}
+
+fn has_cycle(vm: &mut Machine, args: &Args) -> Result<Value> {
+    enum Step {
+        Enter(Value),
+        Leave(Value),
+    }
+    let enter = |part: Value| matches!(part.tag(), Tag::Array | Tag::Mapping | Tag::Closure).then_some(Step::Enter(part));
+    let (mut steps, mut is_open) = (vec![Step::Enter(args[0])], HashMap::default());
+    while let Some(step) = steps.pop() {
+        match step {
+            Step::Leave(value) => drop(is_open.insert(value, false)),
+            Step::Enter(value) => match is_open.get(&value) {
+                Some(true) => return Ok(Value::ONE),
+                Some(false) => (),
+                None => {
+                    is_open.insert(value, true);
+                    steps.push(Step::Leave(value));
+                    vm.charge(1 + vm.size_of(value) / 8);
+                    match vm.view(value) {
+                        View::Array(parts) | View::Class(parts) => steps.extend(parts.iter().copied().filter_map(enter)),
+                        View::Closure(closure) => steps.extend(closure.bound().iter().copied().filter_map(enter)),
+                        View::Mapping(entries) => {
+                            steps.extend(entries.iter().flat_map(<[Value; 2]>::from).filter_map(enter));
+                        }
+                        _ => (),
+                    }
+                }
+            },
+        }
+    }
+    Ok(Value::ZERO)
+}
