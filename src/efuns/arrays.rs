@@ -2,44 +2,28 @@
 
 use hauki_interp::{Args, Machine, Result, Value, View, fail};
 
-use super::callbacks::each;
-
 efuns! {
     /// An array of the given size, filled with 0 or the second argument. If that is a function, each element is what
     /// it gives for the element's index.
-    "mixed *allocate(int, mixed?)", Any => allocate;
+    "mixed *allocate(int, mixed?)", Lpc => "allocate";
     /// The first index, from the third argument on, of an element in an array or a character in a string; or -1. For
     /// arrays there are flags: 1 matches strings by prefix, 2 searches from the end (where the third argument then
     /// counts from), and 4 takes a function and finds an element for which it does not give 0.
-    "int member_array(mixed, string|mixed *, int?, int?)", Any => member_array;
-    "mixed *__allocate_1(int)", Pure => allocate_zeros;
-    "int __member_array_2(mixed, string|mixed *)", Pure => member_of_whole;
+    "int member_array(mixed, string|mixed *, int?, int?)", Lpc => "member_array";
+    "mixed *__allocate(mixed, mixed)", Pure => |vm, args| allocate(vm, &Args { name: "allocate", ..*args });
+    "int __member_array(mixed, mixed, mixed, mixed)", Any => |vm, args| {
+        member_array(vm, &Args { name: "member_array", ..*args })
+    };
+    "int __member_of_whole(mixed, mixed)", Pure => member_of_whole;
 }
 
 const PREFIX: i64 = 1;
 const BACKWARDS: i64 = 2;
 const PREDICATE: i64 = 4;
 
-fn size(vm: &Machine, args: &Args) -> Result<usize> {
-    let Ok(size) = usize::try_from(args.int(vm, 0)?) else { fail!("Illegal array size.") };
-    Ok(size)
-}
-
-fn allocate_zeros(vm: &mut Machine, args: &Args) -> Result<Value> {
-    vm.new_filled_array(size(vm, &Args { name: "allocate", ..*args })?, Value::ZERO)
-}
-
 fn allocate(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let (size, fill) = (size(vm, args)?, if args.has(1) { args[1] } else { Value::ZERO });
-    if vm.closure(fill).is_none() {
-        return vm.new_filled_array(size, fill);
-    }
-    let array = vm.new_filled_array(size, Value::ZERO)?;
-    each(vm, 0..size, |vm, index| {
-        let element = vm.call_closure(fill, &[vm.new_int(index as i64)])?;
-        vm.set_element(array, index, element)
-    })?;
-    Ok(array)
+    let Ok(size) = usize::try_from(args.int(vm, 0)?) else { fail!("Illegal array size.") };
+    vm.new_filled_array(size, args[1])
 }
 
 fn index_or_none(vm: &Machine, index: Option<usize>) -> Value {

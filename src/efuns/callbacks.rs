@@ -1,7 +1,7 @@
 //! Efuns that call back for each element. The loops of `map` and `filter` over an array are in `prelude.lpc`.
 
 use hauki_interp::isa::Origin;
-use hauki_interp::{Args, Machine, Oid, Result, Value, View, fail};
+use hauki_interp::{Args, Machine, Result, Value, View, fail};
 
 use crate::world;
 
@@ -30,12 +30,15 @@ efuns! {
     "mixed __map(mixed, mixed, ...)", Any => |vm, args| map(vm, &Args { name: "map", ..*args });
     "mixed __filter(mixed, mixed, ...)", Any => |vm, args| filter(vm, &Args { name: "filter", ..*args });
     "object __callback_object(string, mixed)", Any => callback_object;
+    "mixed __call_named(mixed, mixed, ...)", Any => |vm, args| {
+        Ok(call_named(vm, args[0], args[1], args.rest(2))?.unwrap_or(Value::ZERO))
+    };
 }
 
 /// A function, or a name and an object, with room for its own arguments before the extra ones.
 struct Callback {
     function: Value,
-    object: Option<Oid>,
+    object: Option<Value>,
     arguments: Vec<Value>,
 }
 
@@ -45,7 +48,7 @@ impl Callback {
         let (object, extra) = match vm.view(args[1]) {
             View::Closure(_) => (None, args.rest(2)),
             View::String(_) if args.has(2) => (Some(target(vm, args)?), args.rest(3)),
-            View::String(_) => (Some(vm.current_oid()), args.rest(2)),
+            View::String(_) => (Some(vm.valid_handle(vm.current_oid())), args.rest(2)),
             _ => return Err(args.bad(vm, 1, "string or function")),
         };
         Ok(Self { function: args[1], object, arguments: [&[Value::NIL; 2][..own], extra].concat() })
@@ -56,8 +59,7 @@ impl Callback {
         self.arguments[..own.len()].copy_from_slice(own);
         match self.object {
             None => vm.call_closure(self.function, &self.arguments).map(Some),
-            Some(oid) if vm.is_zero(vm.valid_handle(oid)) => fail!("Object destructed during efun callback."),
-            Some(oid) => vm.apply(oid, self.function, &self.arguments, Origin::Efun),
+            Some(object) => call_named(vm, object, self.function, &self.arguments),
         }
     }
 
@@ -66,19 +68,23 @@ impl Callback {
     }
 }
 
+fn call_named(vm: &mut Machine, object: Value, name: Value, arguments: &[Value]) -> Result<Option<Value>> {
+    let Some(oid) = vm.object(object) else { fail!("Object destructed during efun callback.") };
+    vm.apply(oid, name, arguments, Origin::Efun)
+}
+
 /// The object that the third argument is or names.
-fn target(vm: &mut Machine, args: &Args) -> Result<Oid> {
+fn target(vm: &mut Machine, args: &Args) -> Result<Value> {
     let found = match vm.str(args[2]).map(str::to_owned) {
         Some(name) => world::load(vm, &name)?,
         None => vm.object(args[2]),
     };
-    found.ok_or_else(|| args.bad(vm, 2, "string or object"))
+    found.map(|oid| vm.keep(vm.valid_handle(oid))).ok_or_else(|| args.bad(vm, 2, "string or object"))
 }
 
 fn callback_object(vm: &mut Machine, args: &Args) -> Result<Value> {
     let name = vm.str(args[0]).and_then(super::named).map_or(args.name, super::Declaration::name);
-    let oid = target(vm, &Args { name, values: &[Value::NIL, Value::NIL, args[1]] })?;
-    Ok(vm.valid_handle(oid))
+    target(vm, &Args { name, values: &[Value::NIL, Value::NIL, args[1]] })
 }
 
 /// Runs `step` on each of `items`, and lets go of what it made in between.
@@ -167,7 +173,7 @@ fn filter(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 /// Sorts the elements of the first argument into groups by `key`, leaving out those that have none. The groups are in
-/// the order in which they were met, and so are the keys of the mapping that comes with them.
+/// the order in which they were met. The mapping that comes with them holds their keys.
 fn group(
     vm: &mut Machine,
     args: &Args,
@@ -198,7 +204,7 @@ fn unique_array(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (_, groups) = group(vm, args, |vm, element| {
         let key = match vm.object(element) {
             _ if !by_name => Some(vm.call_closure(function, &[element])?),
-            Some(oid) => vm.apply(oid, function, &[], Origin::Efun)?,
+            Some(_) => call_named(vm, element, function, &[])?,
             None => None,
         };
         Ok(key.filter(|&key| !vm.same(key, skip)))
