@@ -1,0 +1,88 @@
+//! English plurals and numerals.
+
+use hauki_interp::{Args, Machine, Result, Value};
+
+efuns! {
+    /// The plural of an English phrase: "a sack of rice" gives "sacks of rice". The empty string gives 0.
+    "string pluralize(string)", Pure => pluralize;
+    /// A number in English words. It is "many" if negative, above 99,999, or above a second argument that is not 0.
+    "string query_num(int, int = 0)", Pure => query_num;
+}
+
+/// Words that the endings do not cover, in any case.
+#[rustfmt::skip]
+const IRREGULAR: &[(&str, &str)] = &[
+    ("are", "is"), ("bonus", "bonuses"), ("bus", "buses"), ("child", "children"), ("cliff", "cliffs"),
+    ("datum", "data"), ("deer", "deer"), ("die", "dice"), ("fish", "fish"), ("foot", "feet"), ("forum", "fora"),
+    ("goose", "geese"), ("human", "humans"), ("index", "indices"), ("lotus", "lotuses"), ("louse", "lice"),
+    ("matrix", "matrices"), ("moose", "moose"), ("mouse", "mice"), ("ox", "oxen"), ("remains", "remains"),
+    ("roof", "roofs"), ("safe", "safes"), ("shaman", "shamans"), ("sheep", "sheep"), ("sphinx", "sphinges"),
+    ("talisman", "talismans"), ("thief", "thieves"), ("tooth", "teeth"), ("vax", "vaxen"), ("virus", "viruses"),
+    ("was", "were"),
+];
+
+fn pluralize(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let phrase = args.str(vm, 0)?;
+    if phrase.is_empty() {
+        return Ok(Value::ZERO);
+    }
+    let phrase = ["a ", "A ", "an ", "An "].iter().find_map(|article| phrase.strip_prefix(article)).unwrap_or(phrase);
+    let (head, tail) = phrase.split_at(phrase.find(" of ").unwrap_or(phrase.len()));
+    let (dropped, added) = plural_ending(head.rsplit(' ').next().unwrap_or(head));
+    vm.new_string(&[&head[..head.len() - dropped], added, tail].concat())
+}
+
+/// How many bytes to drop from a word, and what to add.
+fn plural_ending(word: &str) -> (usize, &'static str) {
+    if let Some((one, many)) = IRREGULAR.iter().find(|(one, _)| one.eq_ignore_ascii_case(word)) {
+        let common = one.bytes().zip(many.bytes()).take_while(|(a, b)| a == b).count();
+        return (one.len() - common, &many[common..]);
+    }
+    if word.ends_with("man") {
+        return (2, "en");
+    }
+    let is_vowel = |letter| matches!(letter, b'a' | b'e' | b'i' | b'o' | b'u');
+    let mut letters = word.bytes().rev().map(|byte| byte.to_ascii_lowercase());
+    let (last, before) = (letters.next(), letters.next());
+    match (before, last.unwrap_or_default()) {
+        (Some(b'f'), b'e' | b'f') => (2, "ves"),
+        (Some(b'e'), b'f') | (None | Some(b'o'), b'o') => (0, "s"),
+        (_, b'f') => (1, "ves"),
+        (Some(b'i'), b's') => (2, "es"),
+        (Some(b'u'), b's') => (2, "i"),
+        (Some(b'a' | b'e' | b'o'), b's') => (0, "ses"),
+        (Some(before), b'y') if !is_vowel(before) => (1, "ies"),
+        (Some(before), b'z') if is_vowel(before) => (0, "zes"),
+        (Some(b'c' | b's'), b'h') | (_, b'o' | b's' | b'x' | b'z') => (0, "es"),
+        _ => (0, "s"),
+    }
+}
+
+fn query_num(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let (n, most) = (args.int(vm, 0)?, args.int(vm, 1)?);
+    if !(0..100_000).contains(&n) || most != 0 && n > most {
+        return vm.new_string("many");
+    }
+    let n = n as usize;
+    let groups = [(n / 1000, " thousand"), (n / 100 % 10, " hundred"), (n % 100, "")];
+    let parts: Vec<_> = groups.iter().filter(|group| group.0 > 0).map(|&(n, unit)| below_hundred(n) + unit).collect();
+    vm.new_string(&match &parts[..] {
+        [] => below_hundred(0),
+        [thousands, hundreds, rest] => format!("{thousands}, {hundreds} and {rest}"),
+        parts => parts.join(" and "),
+    })
+}
+
+fn below_hundred(n: usize) -> String {
+    #[rustfmt::skip]
+    const SMALL: [&str; 20] = [
+        "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve",
+        "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen",
+    ];
+    const TENS: [&str; 8] = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"];
+    match (n / 10, n % 10) {
+        (0 | 1, _) => SMALL[n].into(),
+        (tens, 0) => TENS[tens - 2].into(),
+        (tens, ones) => format!("{}-{}", TENS[tens - 2], SMALL[ones]),
+    }
+}

@@ -1,0 +1,47 @@
+//! Checksums and digests.
+
+use hauki_interp::{Args, Heap, Machine, Result, Value, fail};
+use sha2::Digest;
+
+efuns! {
+    /// The CRC-32 of a string or buffer, without the final inversion that zip and PNG apply.
+    "int crc32(string|buffer)", Pure => |vm, args| Ok(vm.new_int((!crc32fast::hash(data(vm, args, 0)?)).into()));
+    /// The SHA-1 digest of a string or buffer, in hexadecimal.
+    "string sha1(string|buffer)", Pure => |vm, args| vm.new_string(&digest::<sha1::Sha1>(data(vm, args, 0)?));
+    /// A digest in hexadecimal, by the named algorithm: md4, md5, ripemd160, sha1, sha224, sha256, sha384, sha512,
+    /// sha3-224, sha3-256, sha3-384, sha3-512, blake2b512, blake2s256 or sm3.
+    "string hash(string, string|buffer)", Pure => hash;
+}
+
+fn data<'h>(heap: &'h Heap, args: &Args, index: usize) -> Result<&'h [u8]> {
+    let bytes = heap.str(args[index]).map(str::as_bytes).or_else(|| heap.buffer(args[index]));
+    bytes.inspect(|bytes| heap.charge(bytes.len() / 16)).ok_or_else(|| args.bad(heap, index, "string or buffer"))
+}
+
+fn digest<D: Digest>(data: &[u8]) -> String {
+    let digits = D::digest(data).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+}
+
+fn hash(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let name = args.str(vm, 0)?;
+    let algorithm = match name.to_ascii_lowercase().as_str() {
+        "md4" => digest::<md4::Md4>,
+        "md5" => digest::<md5::Md5>,
+        "ripemd160" => digest::<ripemd::Ripemd160>,
+        "sha1" => digest::<sha1::Sha1>,
+        "sha224" => digest::<sha2::Sha224>,
+        "sha256" => digest::<sha2::Sha256>,
+        "sha384" => digest::<sha2::Sha384>,
+        "sha512" => digest::<sha2::Sha512>,
+        "sha3-224" => digest::<sha3::Sha3_224>,
+        "sha3-256" => digest::<sha3::Sha3_256>,
+        "sha3-384" => digest::<sha3::Sha3_384>,
+        "sha3-512" => digest::<sha3::Sha3_512>,
+        "blake2b512" => digest::<blake2::Blake2b512>,
+        "blake2s256" => digest::<blake2::Blake2s256>,
+        "sm3" => digest::<sm3::Sm3>,
+        _ => fail!("hash() unknown hash type: {name}"),
+    };
+    vm.new_string(&algorithm(data(vm, args, 1)?))
+}

@@ -1,0 +1,123 @@
+//! The dialect of `regexp`, `reg_assoc` and `sscanf`, rewritten for the engine.
+
+use std::iter::Peekable;
+use std::str::Chars;
+
+use fancy_regex::Regex;
+use hauki_interp::{Error, Result, fail};
+
+use super::{builder, push_literal};
+
+const WORD_START: &str = "(?<![[:word:]])(?=[[:word:]])";
+const WORD_END: &str = "(?<=[[:word:]])(?![[:word:]])";
+
+pub fn compile(source: &str) -> Result<Regex> {
+    let pattern = translate(source)?;
+    builder(&pattern)?.dot_matches_new_line(true).build().map_err(|error| Error::new(format!("regexp: {error}\n")))
+}
+
+/// What a `*`, `+` or `?` would apply to.
+#[derive(Clone, Copy, PartialEq)]
+enum Operand {
+    Nothing,
+    Atom,
+    Anchor,
+    Repetition,
+}
+
+fn translate(source: &str) -> Result<String> {
+    let (mut out, mut rest) = (String::new(), source.chars().peekable());
+    let (mut depth, mut operand) = (0_usize, Operand::Nothing);
+    while let Some(character) = rest.next() {
+        let (text, next) = match character {
+            '*' | '+' | '?' => {
+                match operand {
+                    Operand::Nothing => fail!("{character} follows nothing"),
+                    Operand::Repetition => fail!("nested *?+"),
+                    Operand::Anchor if character != '?' => fail!("*+ operand could be empty"),
+                    // The engine repeats no anchor, so this one gets an empty alternative.
+                    Operand::Anchor => out.insert(out.len() - 1, '|'),
+                    Operand::Atom => out.push(character),
+                }
+                ("", Operand::Repetition)
+            }
+            '(' => {
+                depth += 1;
+                ("(", Operand::Nothing)
+            }
+            ')' if depth == 0 => fail!("unmatched ()"),
+            ')' => {
+                depth -= 1;
+                (")", Operand::Atom)
+            }
+            '|' => ("|", Operand::Nothing),
+            '^' => ("(?:^)", Operand::Anchor),
+            '$' => ("(?:$)", Operand::Anchor),
+            '.' => (".", Operand::Atom),
+            '[' => {
+                translate_set(&mut rest, &mut out)?;
+                ("", Operand::Atom)
+            }
+            ']' => fail!("unexpected ]"),
+            '\\' if let Some(side) = rest.next_if(|side| matches!(side, '<' | '>')) => {
+                out.extend(["(?:", if side == '<' { WORD_START } else { WORD_END }]);
+                (")", Operand::Anchor)
+            }
+            _ => {
+                push_literal(&mut out, unescape(character, &mut rest)?);
+                ("", Operand::Atom)
+            }
+        };
+        out.push_str(text);
+        operand = next;
+    }
+    if depth > 0 {
+        fail!("unmatched ()");
+    }
+    Ok(out)
+}
+
+fn unescape(character: char, rest: &mut Peekable<Chars>) -> Result<char> {
+    if character != '\\' {
+        return Ok(character);
+    }
+    Ok(match rest.next() {
+        Some('b') => '\x08',
+        Some('r') => '\r',
+        Some('t') => '\t',
+        Some(other) => other,
+        None => fail!("Regular expression cannot end with '\\'.  Use \"\\\\\"."),
+    })
+}
+
+/// What follows a `[`.
+fn translate_set(rest: &mut Peekable<Chars>, out: &mut String) -> Result<()> {
+    out.push('[');
+    out.extend(rest.next_if_eq(&'^'));
+    let (mut previous, mut in_range) = (None, false);
+    loop {
+        let Some(character) = rest.next() else { fail!("unmatched []") };
+        if character == ']' && previous.is_some() {
+            out.push(']');
+            return Ok(());
+        }
+        let character = unescape(character, rest)?;
+        match previous {
+            Some(first) if in_range => {
+                if first > character {
+                    fail!("invalid [] range");
+                }
+                push_literal(out, first);
+                out.push('-');
+                in_range = false;
+            }
+            Some(_) if character == '-' && rest.peek() != Some(&']') => {
+                in_range = true;
+                continue;
+            }
+            _ => {}
+        }
+        push_literal(out, character);
+        previous = Some(character);
+    }
+}

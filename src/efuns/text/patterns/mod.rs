@@ -1,0 +1,324 @@
+//! Regular expressions. Two dialects are rewritten for one engine, which runs in linear time unless a pattern needs
+//! backtracking, and then within a limit.
+
+pub(super) mod classic;
+mod perl;
+
+use std::fmt::Write;
+use std::ops::Range;
+use std::sync::Arc;
+
+use fancy_regex::{Regex, RegexBuilder, RegexInput};
+use hauki_interp::isa::Origin;
+use hauki_interp::{Args, Error, Heap, Machine, Result, Value, fail};
+
+use super::cache::Cache;
+use super::{check_length, split};
+use crate::world::calls;
+
+efuns! {
+    /// Whether a string matches a pattern, or the strings of an array that do. Of the flags, 1 puts each string's
+    /// number (from 1) after it, and 2 picks those that do not match. A pattern has `| ( ) * + ? . ^ $ [ ]`, and `\<`
+    /// and `\>` for the ends of a word.
+    "mixed regexp(string|string *, string, int?)", Pure => regexp;
+    /// Splits a string into what lies between matches and the matches of several patterns, in turn. Gives those pieces
+    /// and their tokens: the pattern's from the third argument, or the fourth argument between matches.
+    "mixed *reg_assoc(string, string *, mixed *, mixed?)", Pure => |vm, args| associate(vm, args, Dialect::Classic);
+    /// As `regexp`, with a PCRE pattern. The PCRE flags are the third argument for a string, the fourth for an array.
+    "mixed pcre_match(string|string *, string, int?, int?)", Pure => pcre_match;
+    /// As `reg_assoc`, with PCRE patterns and flags.
+    "mixed *pcre_assoc(string, string *, mixed *, mixed?, int?)", Pure => pcre_assoc;
+    /// Every match, each as an array of the whole match and its groups.
+    "mixed pcre_match_all(string, string, int?)", Pure => pcre_match_all;
+    /// The groups of the first match. If the third argument is not 0, a mapping of the named groups follows them.
+    "string *pcre_extract(string, string, int?, int?)", Pure => pcre_extract;
+    /// Replaces each group of the first match with the corresponding string of an array.
+    "string pcre_replace(string, string, string *, int?)", Pure => pcre_replace;
+    /// Replaces each group of the first match with what a function gives for its text, its index and any more
+    /// arguments. A last argument that is an int holds the PCRE flags.
+    "string pcre_replace_callback(string, string, string|function, ...)", Any => pcre_replace_callback;
+    /// The PCRE patterns that are kept compiled, as `pattern|flags`, each with its size.
+    "mapping pcre_cache()", Pure => pcre_cache;
+    /// The version of PCRE whose dialect is followed.
+    "string pcre_version()", Pure => |vm, _| vm.new_string("8.39 (hauki)");
+}
+
+const MAX_PATTERN: usize = 1 << 20;
+const MAX_BACKTRACKS: usize = 10_000_000;
+
+#[derive(Default)]
+pub(super) struct Patterns {
+    classic: Cache<Arc<Regex>>,
+    perl: Cache<Arc<Regex>>,
+}
+
+#[derive(Clone, Copy)]
+enum Dialect {
+    Classic,
+    Perl { flags: i64 },
+}
+
+fn builder(pattern: &str) -> Result<RegexBuilder> {
+    if pattern.len() > MAX_PATTERN {
+        fail!("Regular expression too big.");
+    }
+    let mut builder = RegexBuilder::new(pattern);
+    builder.backtrack_limit(MAX_BACKTRACKS);
+    Ok(builder)
+}
+
+fn push_literal(pattern: &mut String, character: char) {
+    if character.is_ascii_alphanumeric() {
+        pattern.push(character);
+    } else {
+        write!(pattern, "\\x{{{:x}}}", u32::from(character)).ok();
+    }
+}
+
+/// The pattern `source`, ready to be matched against `subject`.
+fn compiled(vm: &mut Machine, source: Value, dialect: Dialect, subject: Value) -> Result<Arc<Regex>> {
+    let (heap, state) = split(vm);
+    let subject = heap.str(subject).unwrap_or_default();
+    heap.charge(1 + subject.len() / 16);
+    match dialect {
+        Dialect::Classic => state.patterns.classic.get(heap, (source, 0), |text| classic::compile(text).map(Arc::new)),
+        Dialect::Perl { flags } => {
+            let variant = perl::variant(flags, heap.str(source).unwrap_or_default(), subject);
+            state.patterns.perl.get(heap, (source, variant), |text| perl::compile(text, variant).map(Arc::new))
+        }
+    }
+    .cloned()
+}
+
+#[cold]
+fn gave_up(error: fancy_regex::Error) -> Error {
+    Error::new(format!("Regular expression too costly: {error}\n"))
+}
+
+/// The first match in `text`; if `anchored`, only one at its start.
+pub(super) fn search(pattern: &Regex, text: &str, anchored: bool) -> Result<Option<Range<usize>>> {
+    let found = pattern.find_input(RegexInput::new(text).anchored(anchored)).map_err(gave_up)?;
+    Ok(found.map(|found| found.range()))
+}
+
+fn regexp(vm: &mut Machine, args: &Args) -> Result<Value> {
+    if vm.str(args[0]).is_some() && args.has(2) {
+        fail!("3rd argument illegal for regexp(string, string)");
+    }
+    select(vm, args, Dialect::Classic)
+}
+
+fn pcre_match(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let flags = args.int(vm, if vm.str(args[0]).is_some() { 2 } else { 3 })?;
+    select(vm, args, Dialect::Perl { flags })
+}
+
+fn select(vm: &mut Machine, args: &Args, dialect: Dialect) -> Result<Value> {
+    args.str(vm, 1)?;
+    let matches = |vm: &mut Machine, line| {
+        let pattern = compiled(vm, args[1], dialect, line)?;
+        vm.str(line).map(|line| pattern.is_match(line).map_err(gave_up)).transpose()
+    };
+    if let Some(matched) = matches(vm, args[0])? {
+        return Ok(matched.into());
+    }
+    let lines = vm.array(args[0]).ok_or_else(|| args.bad(vm, 0, "string or array"))?.to_vec();
+    let flags = args.int(vm, 2)?;
+    let mut chosen = Vec::new();
+    for (line, number) in lines.into_iter().zip(1..) {
+        if matches(vm, line)? == Some(flags & 2 == 0) {
+            chosen.push(line);
+            chosen.extend((flags & 1 != 0).then(|| vm.new_int(number)));
+        }
+    }
+    vm.new_array(&chosen)
+}
+
+fn pcre_assoc(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let flags = args.int(vm, 4)?;
+    associate(vm, args, Dialect::Perl { flags })
+}
+
+/// A pattern, and where it was last found to match next. Remembering that keeps a split linear.
+struct Rule {
+    pattern: Arc<Regex>,
+    token: Value,
+    next: Option<Range<usize>>,
+}
+
+impl Rule {
+    /// The first match in `text[from..]`, at whose start `^` matches.
+    fn find(&mut self, text: &str, from: usize) -> Result<Option<Range<usize>>> {
+        let is_ahead = self.next.as_ref().is_none_or(|next| next.start > from);
+        let found = search(&self.pattern, &text[from..], is_ahead)?.map(|found| from + found.start..from + found.end);
+        if !is_ahead {
+            self.next = found.clone();
+        }
+        Ok(found.or_else(|| self.next.clone()))
+    }
+}
+
+fn associate(vm: &mut Machine, args: &Args, dialect: Dialect) -> Result<Value> {
+    let (sources, tokens) = (args.array(vm, 1)?.to_vec(), args.array(vm, 2)?.to_vec());
+    if sources.len() != tokens.len() {
+        fail!("Pattern and token array sizes must be identical.");
+    }
+    let mut rules = Vec::new();
+    for (source, token) in sources.into_iter().zip(tokens) {
+        if vm.str(source).is_none() {
+            fail!("Non-string found in pattern array.");
+        }
+        rules.push(Rule { pattern: compiled(vm, source, dialect, args[0])?, token, next: Some(0..0) });
+    }
+    let (text, gap_token) = (args.str(vm, 0)?, if args.has(3) { args[3] } else { Value::ZERO });
+    let (mut pieces, mut tokens, mut done, mut from) = (Vec::new(), Vec::new(), 0, 0);
+    while from < text.len() {
+        let mut best: Option<(Range<usize>, Value)> = None;
+        for rule in &mut rules {
+            if let Some(found) = rule.find(text, from)?
+                && best.as_ref().is_none_or(|(best, _)| found.start < best.start)
+                && best.insert((found, rule.token)).0.start == from
+            {
+                break;
+            }
+        }
+        let Some((found, token)) = best else { break };
+        for piece in [done..found.start, found.clone()] {
+            pieces.push(vm.new_substring(args[0], &text[piece])?);
+        }
+        tokens.extend([gap_token, token]);
+        (done, from) = (found.end, resume_after(text, &found));
+    }
+    pieces.push(vm.new_substring(args[0], &text[done..])?);
+    tokens.push(gap_token);
+    vm.new_array(&[vm.new_array(&pieces)?, vm.new_array(&tokens)?])
+}
+
+/// Where to look for the next match. An empty one would be found again at its own end.
+fn resume_after(text: &str, found: &Range<usize>) -> usize {
+    found.end + if found.is_empty() { text[found.end..].chars().next().map_or(1, char::len_utf8) } else { 0 }
+}
+
+/// The whole match, then each group up to the last that took part. Empty if there is no match.
+type Groups = Vec<Option<Range<usize>>>;
+
+fn groups(pattern: &Regex, text: &str, from: usize) -> Result<Groups> {
+    let Some(captures) = pattern.captures_from_pos(text, from).map_err(gave_up)? else { return Ok(Vec::new()) };
+    let mut groups: Groups = captures.iter().map(|group| group.map(|group| group.range())).collect();
+    while groups.pop_if(|group| group.is_none()).is_some() {}
+    Ok(groups)
+}
+
+fn group_texts(heap: &Heap, subject: Value, groups: &[Option<Range<usize>>]) -> Result<Vec<Value>> {
+    let text = heap.str(subject).unwrap_or_default();
+    let part = |group: &Option<Range<usize>>| group.clone().and_then(|group| text.get(group)).unwrap_or_default();
+    groups.iter().map(|group| heap.new_substring(subject, part(group))).collect()
+}
+
+/// The pattern in argument 1, for the subject in argument 0 and the flags in argument `flags`.
+fn perl_pattern(vm: &mut Machine, args: &Args, flags: usize) -> Result<Arc<Regex>> {
+    args.str(vm, 0)?;
+    args.str(vm, 1)?;
+    let flags = args.int(vm, flags)?;
+    compiled(vm, args[1], Dialect::Perl { flags }, args[0])
+}
+
+fn pcre_match_all(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let (pattern, text) = (perl_pattern(vm, args, 2)?, args.str(vm, 0)?);
+    let (mut matches, mut from) = (Vec::new(), 0);
+    while from < text.len() {
+        let groups = groups(&pattern, text, from)?;
+        let Some(Some(whole)) = groups.first() else { break };
+        from = resume_after(text, whole).max(resume_after(text, &(from..from)));
+        matches.push(vm.new_array(&group_texts(vm, args[0], &groups)?)?);
+    }
+    vm.new_array(&matches)
+}
+
+fn pcre_extract(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let pattern = perl_pattern(vm, args, 3)?;
+    let groups = groups(&pattern, args.str(vm, 0)?, 0)?;
+    let Some(groups) = groups.get(1..) else { return Ok(vm.empty_array()) };
+    let mut texts = group_texts(vm, args[0], groups)?;
+    if args.int(vm, 2)? != 0 {
+        let named = vm.new_mapping(0)?;
+        for ((name, group), &text) in pattern.capture_names().skip(1).zip(groups).zip(&texts) {
+            if let (Some(name), Some(_)) = (name, group) {
+                let name = vm.new_string(name)?;
+                vm.insert(named, name, text)?;
+            }
+        }
+        texts.push(named);
+    }
+    vm.new_array(&texts)
+}
+
+fn pcre_replace(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let pattern = perl_pattern(vm, args, 3)?;
+    let (groups, replacements) = (groups(&pattern, args.str(vm, 0)?, 0)?, args.array(vm, 2)?);
+    let Some(groups) = groups.get(1..) else { return Ok(args[0]) };
+    if groups.len() != replacements.len() {
+        let (found, given) = (groups.len(), replacements.len());
+        fail!("Number of captured substrings and replacements do not match, {found} vs {given}.");
+    }
+    if replacements.iter().any(|&replacement| vm.str(replacement).is_none()) {
+        fail!("Bad argument 3 to pcre_replace(): replacement array must contain only strings.");
+    }
+    replace_groups(vm, args.str(vm, 0)?, groups, replacements)
+}
+
+fn pcre_replace_callback(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let first_extra = if vm.closure(args[2]).is_some() { 3 } else { 4 };
+    let mut extra = args.rest(first_extra);
+    if let [others @ .., last] = extra
+        && vm.int(*last).is_some()
+    {
+        extra = others;
+    }
+    let pattern = perl_pattern(vm, args, first_extra + extra.len())?;
+    let groups = groups(&pattern, args.str(vm, 0)?, 0)?;
+    let Some(groups) = groups.get(1..) else { return Ok(args[0]) };
+    let mut texts = group_texts(vm, args[0], groups)?;
+    for (text, index) in texts.iter_mut().zip(0..) {
+        let given = [&[*text, vm.new_int(index)], extra].concat();
+        let result = match first_extra {
+            3 => vm.call_closure(args[2], &given)?,
+            _ => call_by_name(vm, args, &given)?,
+        };
+        if vm.str(result).is_some() {
+            *text = result;
+        }
+    }
+    replace_groups(vm, args.str(vm, 0)?, groups, &texts)
+}
+
+/// Calls the function that argument 2 names, in the object that argument 3 is or names.
+fn call_by_name(vm: &mut Machine, args: &Args, given: &[Value]) -> Result<Value> {
+    args.str(vm, 2)?;
+    let oid = calls::resolve(vm, args[3])?.ok_or_else(|| args.bad(vm, 3, "object or the name of one"))?;
+    calls::call_back(vm, oid, args[2], given, Origin::Efun)
+}
+
+/// A group inside one that was replaced goes with it.
+fn replace_groups(heap: &Heap, text: &str, groups: &[Option<Range<usize>>], replacements: &[Value]) -> Result<Value> {
+    let (mut out, mut done) = (String::new(), 0);
+    for (group, &replacement) in groups.iter().zip(replacements) {
+        if let Some(group) = group.as_ref().filter(|group| group.start >= done) {
+            out.extend([&text[done..group.start], heap.str(replacement).unwrap_or_default()]);
+            check_length(heap, out.len())?;
+            done = group.end;
+        }
+    }
+    heap.new_string(&(out + &text[done..]))
+}
+
+fn pcre_cache(vm: &mut Machine, _: &Args) -> Result<Value> {
+    let (heap, state) = split(vm);
+    let cached = heap.new_mapping(0)?;
+    for ((source, variant), pattern) in state.patterns.perl.iter() {
+        let key = format!("{}|{:#x}", heap.str(source).unwrap_or_default(), variant & perl::FLAGS);
+        let (key, size) = (heap.new_string(&key)?, heap.new_int(pattern.as_str().len() as i64));
+        heap.insert(cached, key, size)?;
+    }
+    Ok(cached)
+}

@@ -1,0 +1,238 @@
+//! Matching text against a format.
+
+use fancy_regex::Regex;
+use hauki_interp::{Args, Error, Heap, Machine, Result, Value, fail};
+
+use super::patterns::{classic, search};
+use super::search::split_once;
+use super::split;
+use super::strings::is_space;
+
+efuns! {
+    /// What `sscanf(text, format, variables...)` calls: the number of matches, followed by the values to assign.
+    /// `%s` matches any text, `%d` and `%x` an int, `%f` a float, `%(pattern)` a `regexp` pattern, and `%%` a percent
+    /// sign. A `*` after the `%` matches without assigning. Text left over goes to a variable left over.
+    "mixed *__sscanf(string, string, int)", Pure => sscanf;
+}
+
+pub(super) struct Format(Vec<Step>);
+
+struct Step {
+    directive: Directive,
+    assigns: bool,
+}
+
+enum Directive {
+    Literal(Box<str>),
+    /// A `%s` with the literal text that ends it.
+    Until(Box<str>),
+    /// A `%s` that ends where the next directive can start.
+    Text,
+    Decimal,
+    Hex,
+    Float,
+    Pattern(Regex),
+    /// A mistake, which is an error only if matching gets this far.
+    Invalid(Error),
+}
+
+impl Format {
+    fn parse(mut rest: &str) -> Self {
+        let mut steps: Vec<Step> = Vec::new();
+        while !rest.is_empty() {
+            let assigns = !rest.starts_with("%*");
+            let directive = take_directive(&mut rest).unwrap_or_else(|error| {
+                rest = "";
+                Directive::Invalid(error)
+            });
+            match (steps.last_mut().map(|step| &mut step.directive), directive) {
+                (Some(last @ Directive::Text), Directive::Literal(text)) => *last = Directive::Until(text),
+                (Some(last @ Directive::Text), Directive::Text) => {
+                    let message = "Illegal to have 2 adjacent %s's in format string in sscanf()\n";
+                    *last = Directive::Invalid(Error::new(message));
+                }
+                (_, directive) => steps.push(Step { directive, assigns }),
+            }
+        }
+        Self(steps)
+    }
+}
+
+fn take_directive(rest: &mut &str) -> Result<Directive> {
+    let Some(after) = rest.strip_prefix('%') else {
+        let literal;
+        (literal, *rest) = rest.split_at(rest.find('%').unwrap_or(rest.len()));
+        return Ok(Directive::Literal(literal.into()));
+    };
+    let mut characters = after.strip_prefix('*').unwrap_or(after).chars();
+    let letter = characters.next();
+    *rest = characters.as_str();
+    Ok(match letter {
+        Some('%') => Directive::Literal("%".into()),
+        Some('s') => Directive::Text,
+        Some('d') => Directive::Decimal,
+        Some('x') => Directive::Hex,
+        Some('f') => Directive::Float,
+        Some('(') => Directive::Pattern(classic::compile(take_pattern(rest)?)?),
+        Some(other) => fail!("Bad type : '%{other}' in sscanf() format string"),
+        None => fail!("Format string cannot end in '%' in sscanf()"),
+    })
+}
+
+/// What stands before the closing parenthesis.
+fn take_pattern<'a>(rest: &mut &'a str) -> Result<&'a str> {
+    let (text, mut depth) = (*rest, 0);
+    let mut characters = text.char_indices();
+    while let Some((at, character)) = characters.next() {
+        match character {
+            '\\' => _ = characters.next(),
+            '(' => depth += 1,
+            ')' if depth > 0 => depth -= 1,
+            ')' => {
+                *rest = characters.as_str();
+                return Ok(&text[..at]);
+            }
+            _ => {}
+        }
+    }
+    fail!("Bad regexp format: '%{text}' in sscanf format string")
+}
+
+fn sscanf(vm: &mut Machine, args: &Args) -> Result<Value> {
+    args.str(vm, 1)?;
+    let (heap, state) = split(vm);
+    let format = state.scan_formats.get(heap, (args[1], 0), |source| Ok(Format::parse(source)))?;
+    let (text, variables) = (args.str(heap, 0)?, args.int(heap, 2)?.max(0) as usize);
+    heap.charge(text.len() / 64);
+    state.scratch.array(heap, |values| {
+        values.push(Value::ZERO);
+        let mut scan = Scan { heap, subject: args[0], values, variables, matches: 0 };
+        if let Some(rest) = scan.run(&format.0, text)?
+            && !rest.is_empty()
+            && scan.values.len() <= variables
+        {
+            scan.text(true, rest)?;
+        }
+        values[0] = heap.new_int(scan.matches);
+        Ok(())
+    })
+}
+
+struct Scan<'a> {
+    heap: &'a Heap,
+    subject: Value,
+    values: &'a mut Vec<Value>,
+    variables: usize,
+    matches: i64,
+}
+
+impl Scan<'_> {
+    /// Gives what is left of the text, if every step matched.
+    #[inline(always)]
+    fn run<'t>(&mut self, steps: &[Step], mut rest: &'t str) -> Result<Option<&'t str>> {
+        for (index, &Step { ref directive, assigns }) in steps.iter().enumerate() {
+            let (matched, after) = match directive {
+                Directive::Literal(text) => {
+                    let Some(after) = rest.strip_prefix(&**text) else { return Ok(None) };
+                    rest = after;
+                    continue;
+                }
+                Directive::Decimal | Directive::Hex | Directive::Float => {
+                    let number = match directive {
+                        Directive::Decimal => take_int::<10>(&mut rest).map(|n| self.heap.new_int(n)),
+                        Directive::Hex => take_int::<16>(&mut rest).map(|n| self.heap.new_int(n)),
+                        _ => take_float(&mut rest).map(|x| self.heap.new_float(x)),
+                    };
+                    let Some(number) = number else { return Ok(None) };
+                    self.add(assigns, number)?;
+                    continue;
+                }
+                Directive::Until(end) => match split_once(rest, end) {
+                    Some(parts) => parts,
+                    None => return Ok(None),
+                },
+                Directive::Text => {
+                    let end = steps.get(index + 1).map_or(Ok(None), |next| start_of(&next.directive, rest))?;
+                    rest.split_at(end.unwrap_or(rest.len()))
+                }
+                Directive::Pattern(pattern) => match search(pattern, rest, true)? {
+                    Some(found) => rest.split_at(found.end),
+                    None => return Ok(None),
+                },
+                Directive::Invalid(error) => return Err(error.clone()),
+            };
+            self.text(assigns, matched)?;
+            rest = after;
+        }
+        Ok(Some(rest))
+    }
+
+    #[inline(always)]
+    fn text(&mut self, assigns: bool, text: &str) -> Result<()> {
+        self.add(assigns, if assigns { self.heap.new_substring(self.subject, text)? } else { Value::NIL })
+    }
+
+    #[inline(always)]
+    fn add(&mut self, assigns: bool, value: Value) -> Result<()> {
+        if assigns {
+            if self.values.len() > self.variables {
+                fail!("Too few arguments to sscanf()");
+            }
+            self.values.push(value);
+        }
+        self.matches += 1;
+        Ok(())
+    }
+}
+
+/// Where a `%s` that `next` follows ends. A sign stays with the text, and a hexadecimal number needs its `0x`.
+fn start_of(next: &Directive, text: &str) -> Result<Option<usize>> {
+    let first = |starts: fn(&[u8]) -> bool| (0..text.len()).find(|&at| starts(&text.as_bytes()[at..]));
+    Ok(match next {
+        Directive::Decimal => text.bytes().position(|byte| byte.is_ascii_digit()),
+        Directive::Hex => first(|rest| matches!(rest, [b'0', b'x' | b'X', digit, ..] if digit.is_ascii_hexdigit())),
+        Directive::Float => first(|rest| matches!(rest, [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..])),
+        Directive::Pattern(pattern) => search(pattern, text, false)?.map(|found| found.start),
+        _ => None,
+    })
+}
+
+/// Whether a number is negative, and what follows its white space and sign.
+#[inline(always)]
+fn unsigned(text: &str) -> (bool, &str) {
+    let text = text.trim_start_matches(is_space);
+    (text.starts_with('-'), text.strip_prefix(['-', '+']).unwrap_or(text))
+}
+
+/// Takes an int. One that is too large becomes the largest there is.
+#[inline(always)]
+fn take_int<const RADIX: u32>(rest: &mut &str) -> Option<i64> {
+    let (negative, mut text) = unsigned(rest);
+    if RADIX == 16 && matches!(text.as_bytes(), [b'0', b'x' | b'X', digit, ..] if digit.is_ascii_hexdigit()) {
+        text = &text[2..];
+    }
+    let (mut size, mut length) = (0_u64, 0);
+    for digit in text.bytes().map_while(|byte| char::from(byte).to_digit(RADIX)) {
+        (size, length) = (size.saturating_mul(RADIX.into()).saturating_add(digit.into()), length + 1);
+    }
+    *rest = &text[length..];
+    (length > 0)
+        .then(|| if negative { 0_i64.saturating_sub_unsigned(size) } else { 0_i64.saturating_add_unsigned(size) })
+}
+
+fn take_float(rest: &mut &str) -> Option<f64> {
+    let (negative, text) = unsigned(rest);
+    let bytes = text.as_bytes();
+    let digits_end = |from: usize| from + bytes[from..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let mut end = digits_end(0);
+    if bytes.get(end) == Some(&b'.') {
+        end = digits_end(end + 1);
+    }
+    if let [b'e' | b'E', b'0'..=b'9', ..] | [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] = bytes[end..] {
+        end = digits_end(end + 2);
+    }
+    let starts = |word: &&str| bytes.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes()));
+    let number;
+    (number, *rest) = text.split_at(["infinity", "inf", "nan"].into_iter().find(starts).map_or(end, str::len));
+    number.parse().ok().map(|x: f64| if negative { -x } else { x })
+}

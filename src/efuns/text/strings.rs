@@ -1,0 +1,297 @@
+//! Splitting, joining, searching and changing strings.
+
+use hauki_interp::{Args, Machine, Result, Value, fail};
+use memchr::memmem;
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::search::{find, split_once};
+use super::{check_length, split, width};
+
+efuns! {
+    /// The pieces of a string between delimiters. One delimiter at each end is ignored, and a string of nothing but
+    /// delimiters has no pieces. An empty delimiter gives the characters.
+    "string *explode(string, string)", Pure => explode::<false>;
+    /// As `explode`, but keeps every empty piece, so that `implode` gives the string back.
+    "string *explode_reversible(string, string)", Pure => explode::<true>;
+    /// Joins the strings of an array with a delimiter, skipping other elements. Given a function, folds the array from
+    /// the left, starting from the third argument if there is one.
+    "mixed implode(mixed *, string|function, mixed?)", Any => implode;
+    /// Replaces a substring: everywhere, the first N times, or from the Nth to the Mth time (0 means the last).
+    /// A result past the string limit is undefined.
+    "string replace_string(string, string, string, ...)", Pure => replace_string;
+    /// The position of a substring or character, or -1. A third argument other than 0 finds the last one.
+    "int strsrch(string, string|int, int = 0)", Pure => strsrch;
+    /// Less than, equal to or greater than 0, as the first string sorts before, with or after the second.
+    "int strcmp(string, string)", Pure => strcmp;
+    /// The columns that a string takes on a terminal. Control characters and ANSI colours take none.
+    "int strwidth(string)", Pure => |vm, args| Ok(vm.new_int(width::width(args.str(vm, 0)?) as i64));
+    /// The string with A to Z in lower case.
+    "string lower_case(string)", Pure => |vm, args| change_case(vm, args, u8::is_ascii_uppercase, str::make_ascii_lowercase);
+    /// The string with a to z in upper case.
+    "string upper_case(string)", Pure => |vm, args| change_case(vm, args, u8::is_ascii_lowercase, str::make_ascii_uppercase);
+    /// The string with its first character in upper case, if that is one of a to z.
+    "string capitalize(string)", Pure => capitalize;
+    /// The string without white space, or the given characters, at either end.
+    "string trim(string, string?)", Pure => trim::<true, true>;
+    /// As `trim`, at the start only.
+    "string ltrim(string, string?)", Pure => trim::<true, false>;
+    /// As `trim`, at the end only.
+    "string rtrim(string, string?)", Pure => trim::<false, true>;
+    /// The string so many times over, or as many times as the string limit allows.
+    "string repeat_string(string, int)", Pure => repeat_string;
+    /// How many bytes must be added, removed or changed to turn one string into the other.
+    "int string_difference(string, string)", Pure => string_difference;
+    /// The value under the longest key that matches a path: the path itself, or a folder above it, ending in a slash.
+    "mixed match_path(mapping, string)", Pure => match_path;
+}
+
+fn explode<const REVERSIBLE: bool>(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let (heap, state) = split(vm);
+    let (text, delimiter) = (args.str(heap, 0)?, args.str(heap, 1)?);
+    heap.charge(text.len() / 64);
+    state.scratch.array(heap, |pieces| {
+        let mut add = |piece| heap.new_substring(args[0], piece).map(|piece| pieces.push(piece));
+        if delimiter.is_empty() || text.is_empty() {
+            return match heap.is_simple(args[0]) {
+                true => (0..text.len()).try_for_each(|at| add(&text[at..=at])),
+                false => text.graphemes(true).try_for_each(add),
+            };
+        }
+        let (mut rest, mut count) = (text, 0);
+        while let Some((piece, after)) = split_once(rest, delimiter) {
+            if REVERSIBLE || count > 0 || !piece.is_empty() {
+                add(piece)?;
+            }
+            (rest, count) = (after, count + 1);
+        }
+        if REVERSIBLE || !rest.is_empty() {
+            add(rest)?;
+        } else if count * delimiter.len() == text.len() {
+            pieces.clear();
+        }
+        Ok(())
+    })
+}
+
+fn implode(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let (heap, state) = split(vm);
+    let elements = args.array(heap, 0)?;
+    let Some(delimiter) = heap.str(args[1]) else { return fold(vm, args) };
+    if args.has(2) {
+        fail!("Third argument to implode() is illegal with implode(array, string)");
+    }
+    if let [only] = *elements
+        && heap.str(only).is_some()
+    {
+        return Ok(only);
+    }
+    heap.charge(elements.len() / 8);
+    state.scratch.string(heap, |out| {
+        let mut pieces = elements.iter().filter_map(|&element| heap.str(element));
+        out.push_str(pieces.next().unwrap_or_default());
+        for piece in pieces {
+            check_length(heap, out.len() + delimiter.len() + piece.len())?;
+            match *delimiter.as_bytes() {
+                [] => {}
+                [byte] => out.push(char::from(byte & 0x7f)),
+                _ => out.push_str(delimiter),
+            }
+            out.push_str(piece);
+        }
+        Ok(())
+    })
+}
+
+fn fold(vm: &mut Machine, args: &Args) -> Result<Value> {
+    if vm.closure(args[1]).is_none() {
+        return Err(args.bad(vm, 1, "string or function"));
+    }
+    let element = |vm: &Machine, array, index: usize| vm.array(array)?.get(index).copied();
+    let Some(first) = args.values.get(2).copied().or(element(vm, args[0], 0)) else { return Ok(Value::ZERO) };
+    // Holds the running result while each call's temporaries are released.
+    let holder = vm.new_array(&[first])?;
+    let (mark, mut result, mut index) = (vm.mark(), first, usize::from(!args.has(2)));
+    while let Some(next) = element(vm, args[0], index) {
+        let next = vm.keep(next);
+        result = vm.call_closure(args[1], &[result, next])?;
+        vm.set_element(holder, 0, result)?;
+        vm.release_to(mark);
+        index += 1;
+    }
+    Ok(result)
+}
+
+fn replace_string(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let (heap, state) = split(vm);
+    let (text, pattern, replacement) = (args.str(heap, 0)?, args.str(heap, 1)?, args.str(heap, 2)?);
+    let (first, last) = match args.values.len() {
+        ..=3 => (1, 0),
+        4 => (1, args.int(heap, 3)?),
+        5 => (args.int(heap, 3)?.max(1), args.int(heap, 4)?),
+        _ => fail!("Too many args to replace_string."),
+    };
+    let last = if last == 0 { i64::MAX } else { last };
+    heap.charge(text.len() / 64);
+    let mut next = split_once(text, pattern);
+    if next.is_none() || pattern.is_empty() || first > last {
+        return Ok(args[0]);
+    }
+    let mut fits = true;
+    let result = state.scratch.string(heap, |out| {
+        let (mut rest, mut count) = (text, 1);
+        while let Some((before, after)) = next {
+            let middle = if count < first { pattern } else { replacement };
+            check_length(heap, out.len() + before.len() + middle.len() + after.len()).inspect_err(|_| fits = false)?;
+            out.push_str(before);
+            out.push_str(middle);
+            next = if count < last { split_once(after, pattern) } else { None };
+            (rest, count) = (after, count + 1);
+        }
+        out.push_str(rest);
+        Ok(())
+    });
+    if fits { result } else { Ok(Value::NIL) }
+}
+
+fn strsrch(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let (text, mut encoded) = (args.str(vm, 0)?, [0; 4]);
+    let needle = match (vm.str(args[1]), vm.int(args[1])) {
+        (Some(needle), _) => needle,
+        (_, Some(0)) => return Ok(vm.new_int(vm.length(args[0]) as i64)),
+        (_, Some(code)) => match u32::try_from(code).ok().and_then(char::from_u32) {
+            Some(character) => character.encode_utf8(&mut encoded),
+            None => fail!("Invalid codepoint to search."),
+        },
+        _ => return Err(args.bad(vm, 1, "string or int")),
+    };
+    // A match counts only where a character starts.
+    let position = |offset| vm.position(args[0], offset);
+    let found = if args.int(vm, 2)? != 0 {
+        memmem::rfind_iter(text.as_bytes(), needle).find_map(position)
+    } else {
+        let first = find(text, needle);
+        first
+            .and_then(|first| position(first).or_else(|| memmem::find_iter(text.as_bytes(), needle).find_map(position)))
+    };
+    vm.charge(found.unwrap_or(text.len()) / 64);
+    Ok(vm.new_int(found.map_or(-1, |position| position as i64)))
+}
+
+fn strcmp(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let (first, second) = (args.str(vm, 0)?.as_bytes(), args.str(vm, 1)?.as_bytes());
+    let common = common_prefix(first, second);
+    vm.charge(common / 64);
+    Ok(Value::small(match (first.get(common), second.get(common)) {
+        (Some(&a), Some(&b)) => i32::from(a) - i32::from(b),
+        (Some(&a), None) => i32::from(a.max(1)),
+        (None, Some(&b)) => -i32::from(b.max(1)),
+        (None, None) => 0,
+    }))
+}
+
+fn common_prefix(first: &[u8], second: &[u8]) -> usize {
+    let (a, b) = (first.as_chunks::<16>().0, second.as_chunks::<16>().0);
+    let start = 16 * a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    start + first[start..].iter().zip(&second[start..]).take_while(|(a, b)| a == b).count()
+}
+
+#[inline(always)]
+fn change_case(
+    vm: &mut Machine,
+    args: &Args,
+    changes: impl Fn(&u8) -> bool,
+    change: impl Fn(&mut str),
+) -> Result<Value> {
+    let (heap, state) = split(vm);
+    let text = args.str(heap, 0)?;
+    heap.charge(text.len() / 64);
+    if !text.bytes().fold(false, |any, byte| any | changes(&byte)) {
+        return Ok(args[0]);
+    }
+    state.scratch.string(heap, |out| {
+        out.push_str(text);
+        change(out);
+        Ok(())
+    })
+}
+
+fn capitalize(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let (heap, state) = split(vm);
+    let text = args.str(heap, 0)?;
+    if !text.as_bytes().first().is_some_and(u8::is_ascii_lowercase) {
+        return Ok(args[0]);
+    }
+    state.scratch.string(heap, |out| {
+        out.push_str(text);
+        out[..1].make_ascii_uppercase();
+        Ok(())
+    })
+}
+
+/// White space, as C has it.
+pub(super) fn is_space(character: char) -> bool {
+    matches!(character, ' ' | '\t'..='\r')
+}
+
+fn trim<const START: bool, const END: bool>(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let mut text = args.str(vm, 0)?;
+    let set = if args.has(1) { args.str(vm, 1)? } else { "" };
+    let large: Option<foldhash::HashSet<char>> = (set.len() > 256).then(|| set.chars().collect());
+    let unwanted = |character| match &large {
+        _ if set.is_empty() => is_space(character),
+        Some(set) => set.contains(&character),
+        None => set.contains(character),
+    };
+    if START {
+        text = text.trim_start_matches(unwanted);
+    }
+    if END {
+        text = text.trim_end_matches(unwanted);
+    }
+    vm.new_substring(args[0], text)
+}
+
+fn repeat_string(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let text = args.str(vm, 0)?;
+    let most = (vm.limits().string_bytes as usize).checked_div(text.len()).unwrap_or(0);
+    vm.new_string(&text.repeat(args.int(vm, 1)?.clamp(0, most as i64) as usize))
+}
+
+fn string_difference(vm: &mut Machine, args: &Args) -> Result<Value> {
+    /// The work is the product of the lengths.
+    const MAX_WORK: usize = 1 << 28;
+    let (first, second) = (args.str(vm, 0)?.as_bytes(), args.str(vm, 1)?.as_bytes());
+    let start = common_prefix(first, second);
+    let end = first[start..].iter().rev().zip(second[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let [first, second] = [first, second].map(|text| text[start..text.len() - end].to_vec());
+    let work = first.len() * second.len();
+    if work > MAX_WORK {
+        fail!("string_difference(): the strings are too long: their lengths multiply to more than {MAX_WORK}.");
+    }
+    vm.charge(work / 4);
+    Ok(vm.new_int(strsim::generic_levenshtein(&first, &second) as i64))
+}
+
+fn match_path(vm: &mut Machine, args: &Args) -> Result<Value> {
+    const MAX_PATH: usize = 8192;
+    let (mapping, given) = (args.mapping(vm, 0)?, args.str(vm, 1)?);
+    if given.len() > MAX_PATH {
+        fail!("match_path(): the path is longer than {MAX_PATH} bytes.");
+    }
+    let mut path = String::with_capacity(given.len());
+    for part in given.split_inclusive('/') {
+        if part != "/" || path.is_empty() {
+            path.push_str(part);
+        }
+    }
+    if path.len() > 1 && path.ends_with('/') {
+        path.pop();
+    }
+    let folders = path.rmatch_indices('/').map(|(slash, _)| &path[..=slash]);
+    for key in [path.as_str()].into_iter().chain(folders).filter(|key| !key.is_empty()) {
+        if let Some(value) = mapping.get(vm.new_string(key)?) {
+            return Ok(value);
+        }
+    }
+    Ok(Value::NIL)
+}
