@@ -158,7 +158,7 @@ fn mistakes_are_named() {
         ("int x = 1 § 2;", "unexpected character '§'"),
         ("#if 1\n", "no `#endif`"),
         ("#endif\n", "without `#if`"),
-        ("#if 1\n#else\n#else\n#endif\n", "follows its `#else`"),
+        ("#else\n", "has no `#if`"),
         ("#if 1 / 0\n#endif\n", "division by zero"),
         ("#if (1\n#endif\n", "incomplete"),
         ("#error no good\n", "no good"),

@@ -24,7 +24,7 @@ pub enum Lowering {
 
 const CORE: &[(&str, &str, Lowering)] = &[
     ("sizeof", "int sizeof(mixed)", Lowering::Intrinsic(Intrinsic::Sizeof)),
-    ("strlen", "int strlen(string)", Lowering::Intrinsic(Intrinsic::Sizeof)),
+    ("strlen", "int strlen(string|mixed *|mapping|buffer)", Lowering::Intrinsic(Intrinsic::Sizeof)),
     ("keys", "mixed *keys(mapping)", Lowering::Intrinsic(Intrinsic::Keys)),
     ("sqrt", "float sqrt(float|int)", Lowering::Intrinsic(Intrinsic::Sqrt)),
     ("this_object", "object this_object()", Lowering::Intrinsic(Intrinsic::ThisObject)),
@@ -41,7 +41,7 @@ const CORE: &[(&str, &str, Lowering)] = &[
     ("undefinedp", "int undefinedp(mixed)", Lowering::TypeTest(TypeSet::NIL)),
     ("nullp", "int nullp(mixed)", Lowering::TypeTest(TypeSet::NIL)),
     ("evaluate", "mixed evaluate(mixed, ...)", Lowering::Evaluate),
-    ("call_other", "mixed call_other(mixed, string|mixed *, ...)", Lowering::CallOther),
+    ("call_other", "mixed call_other(mixed, mixed, ...)", Lowering::CallOther),
     ("defer", "void defer(function)", Lowering::Defer),
     ("sscanf", "int sscanf(string, string, ...)", Lowering::Scan("__sscanf")),
     ("parse_command", "int parse_command(string, object|object *, string, ...)", Lowering::Scan("__parse_command")),

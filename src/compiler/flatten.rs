@@ -145,7 +145,8 @@ impl Layout {
         if function.defined && family.inherited.is_some_and(|slot| is_sealed(&self.slots[slot].0)) {
             return Err(format!("the inherited function `{}` is nomask, and cannot be redefined", function.name));
         }
-        if family.definition.is_none() {
+        // A prototype says nothing new about a function that has a body.
+        if function.defined || !family.declaration.function.defined {
             (family.declaration.function, family.declaration.modifiers) = (function, modifiers);
         }
         Ok(family.declaration.index)

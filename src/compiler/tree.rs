@@ -230,7 +230,7 @@ impl Node {
     }
 
     pub fn assign(self, assignment: Assignment, value: Self) -> Self {
-        let (at, ty) = (self.at, if self.ty == Type::MIXED { value.ty } else { self.ty });
+        let (at, ty) = (self.at, value.ty);
         Self::new(Kind::Assign(assignment, [self, value].into()), ty, at)
     }
 

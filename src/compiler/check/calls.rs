@@ -13,7 +13,12 @@ use crate::compiler::{Function, Modifiers, Slot, Type};
 
 pub enum Target {
     Local(Slot),
-    Simul { object: String, slot: Slot },
+    /// `::name`, whose arguments are not checked.
+    Inherited(Slot),
+    Simul {
+        object: String,
+        slot: Slot,
+    },
     Efun(Arc<KnownEfun>),
 }
 
@@ -54,7 +59,7 @@ impl<'a> Checker<'a, '_> {
             return Ok(Target::Efun(efun));
         }
         let found = self.layout.parent_function(scope, name);
-        self.or_report(found, at)?.map(Target::Local).ok_or_else(|| match scope {
+        self.or_report(found, at)?.map(Target::Inherited).ok_or_else(|| match scope {
             "" => self.undefined_function(name, "no parent defines the function", at),
             _ => self.undefined_function(name, &format!("no parent `{scope}` defines the function"), at),
         })
@@ -142,9 +147,10 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn call_target(&mut self, target: Target, mut arguments: Vec<Node>, at: Position) -> Node {
         let slot = match &target {
             Target::Efun(efun) => return self.call_efun(efun, arguments, at),
-            Target::Local(slot) | Target::Simul { slot, .. } => slot,
+            Target::Local(slot) | Target::Inherited(slot) | Target::Simul { slot, .. } => slot,
         };
-        if self.frame.checks_types && slot.function.returns != Type::UNKNOWN {
+        if self.frame.checks_types && slot.function.returns != Type::UNKNOWN && !matches!(target, Target::Inherited(_))
+        {
             self.check_arguments(slot, &arguments, at);
         }
         let mut callee = Callee::Slot(slot.index);

@@ -46,7 +46,7 @@ impl<'a> Checker<'a, '_> {
     #[inline(never)]
     pub(super) fn closure_over(&mut self, target: Target, mut bound: Vec<Node>, at: Position) -> Node {
         let (name, arity) = match &target {
-            Target::Local(slot) => return closure(slot.index, bound, at),
+            Target::Local(slot) | Target::Inherited(slot) => return closure(slot.index, bound, at),
             Target::Simul { slot, .. } => (slot.function.name.to_string(), None),
             Target::Efun(efun) => {
                 if !bound.iter().any(Node::is_spread) {

@@ -157,7 +157,8 @@ impl<'a> Checker<'a, '_> {
             }
             Some(operator) => update_operator(operator).map_or(Assignment::ShortCircuit(operator), Assignment::Update),
         };
-        Node { at, ..place.assign(assignment, value) }
+        let ty = if appends_text && value.ty != Type::STRING { Type::MIXED } else { value.ty };
+        Node { at, ty, ..place.assign(assignment, value) }
     }
 
     #[inline(never)]

@@ -41,17 +41,23 @@ pub fn compatible(a: Type, b: Type) -> bool {
 pub fn result(operator: BinaryOperator, a: Type, b: Type) -> Option<Type> {
     let ordered = |ty| is_any(ty) || is_number(ty) || ty == Type::STRING;
     match operator {
-        And | Or | Nullish => Some(if a == b { a } else { Type::MIXED }),
+        And | Or if a == b => Some(a),
+        And | Or | Nullish => Some(Type::MIXED),
         Equal | NotEqual => compatible(a, b).then_some(Type::INT),
         _ if operator.is_comparison() => (ordered(a) && ordered(b) && compatible(a, b)).then_some(Type::INT),
         Remainder | BitXor | ShiftLeft | ShiftRight => {
             [a, b].iter().all(|&ty| is_any(ty) || ty == Type::INT).then_some(Type::INT)
         }
         _ if is_any(a) && is_any(b) => Some(Type::MIXED),
-        // An unknown operand is taken to be like the other.
-        Add if is_any(a) && b == Type::OBJECT || a == Type::OBJECT && is_any(b) => Some(Type::STRING),
-        _ if is_any(a) => result(operator, b, b),
-        _ if is_any(b) => result(operator, a, a),
+        _ if is_any(a) || is_any(b) => {
+            // An unknown operand is taken to be like the other.
+            let known = if is_any(a) { b } else { a };
+            match operator {
+                BitAnd | BitOr if known.array => Some(Type::MIXED),
+                Add => result(operator, known, known).or(Some(Type::MIXED)),
+                _ => result(operator, known, known),
+            }
+        }
         Add | Subtract | BitAnd | BitOr if a.array && b.array => Some(if a == b { a } else { Type::ARRAY }),
         _ => match (operator, a, b) {
             (_, Type::INT, Type::INT) => Some(Type::INT),

@@ -320,7 +320,10 @@ impl<'t> Emitter<'t> {
             Assignment::Update(operator) => Held::Register(self.update(&place, operator, value, free)),
             Assignment::PostfixStep => {
                 if wanted {
+                    // Subtracting zero turns undefined into 0.
                     self.read(&place, free);
+                    self.load_int(free + 1, 0);
+                    self.binary(Opcode::Sub, free, free, free + 1);
                 }
                 self.update(&place, Operator::Step, value, free + Register::from(wanted));
                 Held::Register(free)

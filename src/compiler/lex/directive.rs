@@ -64,8 +64,10 @@ impl Lexer<'_> {
             "undef" => Directive::Undefine(self.macro_name()?),
             "include" => self.include()?,
             "if" => Directive::If(self.tokens_to_end()),
-            "ifdef" => Directive::IfDefined(self.macro_name()?, true),
-            "ifndef" => Directive::IfDefined(self.macro_name()?, false),
+            test @ ("ifdef" | "ifndef") => {
+                let name = self.macro_name().unwrap_or_else(|_| self.symbols.intern(""));
+                Directive::IfDefined(name, test == "ifdef")
+            }
             "elif" => Directive::Elif(self.tokens_to_end()),
             "else" => Directive::Else,
             "endif" => Directive::Endif,
@@ -76,7 +78,7 @@ impl Lexer<'_> {
             }
             "error" => Directive::Error(format!("#error {}", self.rest_of_line())),
             "warn" | "echo" => Directive::Warning(self.rest_of_line()),
-            "" => {
+            "" | "breakpoint" => {
                 self.rest_of_line();
                 Directive::Empty
             }

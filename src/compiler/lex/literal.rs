@@ -77,10 +77,9 @@ fn take(rest: &mut &str) -> Option<char> {
 
 /// Reads what follows a backslash. An escaped line end has no value.
 fn escape(rest: &mut &str) -> Result<Option<Escaped>, String> {
-    if let Some((value, _)) = digits(rest, 8, 3) {
-        return u8::try_from(value)
-            .map(|byte| Some(Escaped::Byte(byte)))
-            .map_err(|_| "an octal escape may be at most `\\377`".to_owned());
+    // An octal escape takes as many digits as fit in a byte.
+    if let Some((value, _)) = digits(rest, 8, if rest.starts_with(['0', '1', '2', '3']) { 3 } else { 2 }) {
+        return Ok(Some(Escaped::Byte(value as u8)));
     }
     if rest.starts_with("\r\n") {
         take(rest);

@@ -258,12 +258,13 @@ impl<'a> Lexer<'a> {
     fn text_block(&mut self) {
         let as_array = self.rest().starts_with(b"@@");
         self.offset += 1 + usize::from(as_array);
+        self.take_while(is_blank);
         let marker = self.word();
-        self.take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r'));
-        if marker.is_empty() || self.in_directive || !self.rest().starts_with(b"\n") {
-            return self.error("a text block starts with `@` and a marker word that ends its line");
+        if marker.is_empty() || self.in_directive {
+            return self.error("a text block starts with `@` and a marker word, outside any directive");
         }
-        self.advance(1);
+        self.take_while(is_blank);
+        self.advance(self.rest().starts_with(b"\n").into());
         let mut lines = Vec::new();
         loop {
             let rest = self.rest();
@@ -367,13 +368,17 @@ impl<'a> Lexer<'a> {
     }
 }
 
+fn is_blank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\r')
+}
+
 fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
 /// The length of the backslash, blanks and newline at the start of `text`, or 0.
 fn line_splice(text: &[u8]) -> usize {
-    match text[1..].iter().position(|byte| !matches!(byte, b' ' | b'\t' | b'\r')) {
+    match text[1..].iter().position(|&byte| !is_blank(byte)) {
         Some(blanks) if text[1 + blanks] == b'\n' => blanks + 2,
         _ => 0,
     }

@@ -100,7 +100,6 @@ struct OpenFile {
 struct Conditional {
     at: Position,
     taken: bool,
-    in_else: bool,
 }
 
 impl Preprocessor<'_> {
@@ -260,18 +259,18 @@ impl Preprocessor<'_> {
     }
 
     fn open_conditional(&mut self, holds: bool, at: Position) {
-        self.branches.push(Conditional { at, taken: holds, in_else: false });
+        self.branches.push(Conditional { at, taken: holds });
         if !holds {
             self.skip_branch();
         }
     }
 
     fn next_branch(&mut self, test: Option<&[Token]>, at: Position) -> Result<(), Reported> {
-        let Some(conditional) = self.branches.pop().filter(|conditional| !conditional.in_else) else {
-            return Err(self.report.error(at, "this branch has no `#if`, or follows its `#else`"));
+        let Some(conditional) = self.branches.pop() else {
+            return Err(self.report.error(at, "this branch has no `#if`"));
         };
         let holds = !conditional.taken && test.map_or(Ok(true), |tokens| self.condition(tokens, at))?;
-        self.branches.push(Conditional { taken: conditional.taken || holds, in_else: test.is_none(), ..conditional });
+        self.branches.push(Conditional { taken: conditional.taken || holds, ..conditional });
         if !holds {
             self.skip_branch();
         }
