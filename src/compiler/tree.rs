@@ -198,7 +198,7 @@ impl Node {
         Self { ty, ..self }
     }
 
-    pub fn is_in(self, types: TypeSet) -> Self {
+    pub fn has_type(self, types: TypeSet) -> Self {
         let at = self.at;
         Self::intrinsic(Intrinsic::IsType, vec![self, Self::int(types.0.into(), at)], Type::INT, at)
     }

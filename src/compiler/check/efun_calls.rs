@@ -120,7 +120,7 @@ impl<'a> Checker<'a, '_> {
             }
             Lowering::Intrinsic(Intrinsic::ThisObject) if self.frame.in_default => return self.calling_object(at),
             Lowering::Intrinsic(intrinsic) => Callee::Intrinsic(intrinsic),
-            Lowering::TypeTest(types) => return arguments.pop().unwrap_or(Node::nil(at)).is_in(types),
+            Lowering::TypeTest(types) => return arguments.pop().unwrap_or(Node::nil(at)).has_type(types),
             Lowering::Evaluate => Callee::Closure,
             Lowering::CallOther => Callee::Other(Origin::CallOther),
             Lowering::Defer => {

@@ -91,9 +91,10 @@ impl<'a> Checker<'a, '_> {
             let mut value = self.expression(part);
             if !matches!(value.kind, Kind::String(_)) {
                 value = self.with(value, |checker, value| {
-                    let format = value().is_in(TypeSet::FLOAT).choose(Node::string("%g", at), Node::string("%O", at));
+                    let format =
+                        value().has_type(TypeSet::FLOAT).choose(Node::string("%g", at), Node::string("%O", at));
                     let printed = checker.call_efun_named("sprintf", vec![format, value()], at);
-                    value().is_in(TypeSet::STRING.or(TypeSet::INT)).choose(value(), printed)
+                    value().has_type(TypeSet::STRING.or(TypeSet::INT)).choose(value(), printed)
                 });
             } else if matches!(&value.kind, Kind::String(text) if text.is_empty()) {
                 return text;
@@ -232,7 +233,8 @@ impl<'a> Checker<'a, '_> {
         let (object, key) = (self.expression(object), self.expression(key));
         let at = key.at;
         self.with(object, |checker, object| {
-            checker.with(key, |_, key| object().is_in(TypeSet::MAPPING).choose(object().element(key()), Node::nil(at)))
+            checker
+                .with(key, |_, key| object().has_type(TypeSet::MAPPING).choose(object().element(key()), Node::nil(at)))
         })
     }
 

@@ -85,7 +85,7 @@ impl<'a> Checker<'a, '_> {
     #[inline(never)]
     fn checked_mapping(&mut self, value: Node, at: Position) -> Node {
         let failure = self.raise("Tried to take a member of something that isn't a mapping.\n", at);
-        self.with(value, |_, value| value().is_in(TypeSet::MAPPING).choose(value(), failure))
+        self.with(value, |_, value| value().has_type(TypeSet::MAPPING).choose(value(), failure))
     }
 
     /// An expression that is to be assigned to. Only `=` can assign to a range.
