@@ -30,6 +30,7 @@ pub use arena::size_class;
 pub use closure::ClosureView;
 pub(crate) use ledger::out_of_memory;
 pub use mapping::MappingView;
+pub(crate) use string::Text;
 pub use view::View;
 
 use crate::{Error, Limits, Result, Value};

@@ -22,6 +22,16 @@ impl<'a> Text<'a> {
     pub fn new(text: &'a str) -> Self {
         Self { text, simple: is_simple(text) }
     }
+
+    pub fn len(self) -> usize {
+        self.text.len()
+    }
+
+    #[inline(always)]
+    pub fn slice(self, bytes: core::ops::Range<usize>) -> Self {
+        let text = &self.text[bytes];
+        Self { text, simple: self.simple || is_simple(text) }
+    }
 }
 
 impl Heap {

@@ -1,0 +1,171 @@
+//! The ways into running code: from the host, and between the two tiers.
+
+use super::calls::detach;
+use super::frame::too_deep;
+use super::{Callee, Frame, Machine, Start};
+use crate::isa::Origin;
+use crate::native::{REGISTER_ARGUMENTS, stack_pointer};
+use crate::registry::Entry;
+use crate::{BlueprintId, ErrorKind, Oid, Result, Value, fail};
+
+impl Machine {
+    /// Calls the function `name` in an object, shadowed or not. Gives `None` if it has none that `origin` reaches.
+    /// Like the result of any call, the value is a temporary.
+    pub fn apply(&mut self, oid: Oid, name: Value, args: &[Value], origin: Origin) -> Result<Option<Value>> {
+        let Some(entry) = self.find_function(oid, name).filter(|entry| entry.public || origin != Origin::CallOther) else {
+            return Ok(None);
+        };
+        // SAFETY: blueprints are dropped only after the outermost call.
+        let entry = unsafe { detach(entry) };
+        self.call(Callee::Function { entry, object: self.valid_handle(oid), origin, bound: &[], args }).map(Some)
+    }
+
+    /// Calls a VTable slot with `current_oid` set to `oid`, which need not be an object of that blueprint, or valid.
+    pub fn call_slot(&mut self, id: BlueprintId, slot: u16, oid: Oid, args: &[Value], origin: Origin) -> Result<Value> {
+        let Some(entry) = self.blueprint(id).and_then(|blueprint| blueprint.vtable.get(usize::from(slot))) else {
+            fail!("Blueprint {} has no slot {slot}.", id.0);
+        };
+        // SAFETY: as in `apply`.
+        let entry = unsafe { detach(entry) };
+        let handle = self.valid_handle(oid);
+        let object = if self.object_node(handle).blueprint_id == 0 { Value(0) } else { handle };
+        self.call(Callee::Function { entry, object, origin, bound: &[], args })
+    }
+
+    /// Calls a closure. Any other value is its own result.
+    pub fn call_closure(&mut self, closure: Value, args: &[Value]) -> Result<Value> {
+        let callee = self.resolve_closure(closure, args)?;
+        self.call(callee)
+    }
+
+    fn call(&mut self, callee: Callee<'_>) -> Result<Value> {
+        self.enter(|machine| machine.complete(callee))
+    }
+
+    /// Runs a call to its end, and gives its owned result.
+    #[inline]
+    pub(crate) fn complete(&mut self, callee: Callee<'_>) -> Result<Value> {
+        match callee {
+            Callee::Result(result) => Ok(result),
+            Callee::Function { entry, object, origin, bound, args } => {
+                self.push_call((entry, object, origin), bound, args)?;
+                self.run_opened(entry)
+            }
+        }
+    }
+
+    /// Runs the frame that has just been opened for `entry`, in whichever tier has it.
+    #[inline]
+    pub(crate) fn run_opened(&mut self, entry: &Entry) -> Result<Value> {
+        if self.goes_native(entry) { self.run_native(entry) } else { self.run(self.frame(), Start::Poll) }
+    }
+
+    /// Wraps a call from outside the machine.
+    pub(super) fn enter(&mut self, run: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Value> {
+        let (header, budget) = (self.header(), self.limits().native_stack);
+        // SAFETY: the header lies in the region.
+        let floor = unsafe {
+            (*header).machine = self;
+            if self.nesting == 0 {
+                // Native code gets half of the stack, so that nested calls have the rest whatever the tier.
+                (*header).stack_floor = stack_pointer().saturating_sub(budget / 2);
+            }
+            (*header).stack_floor
+        };
+        let allowed = self.limits().nested_calls + if self.reporting { 8 } else { 0 };
+        let fits = self.nesting <= allowed && stack_pointer() > floor.saturating_sub(budget / 2);
+        self.nesting += 1;
+        let mut result = if fits { run(self) } else { Err(too_deep()) };
+        match &mut result {
+            Err(error) if matches!(error.kind, ErrorKind::Yield(_)) => self.park(error.kind),
+            Err(error) => self.report(error),
+            Ok(owned) => _ = self.temporary(*owned),
+        }
+        self.nesting -= 1;
+        if self.nesting == 0 {
+            self.retire_dying();
+            self.with_tier(|tier, machine| tier.idle(machine));
+            self.registry.collect(&mut self.heap);
+        }
+        result
+    }
+
+    /// Counts a call of the innermost frame's function, and says whether native code is to run it.
+    #[inline(always)]
+    pub(super) fn goes_native(&mut self, entry: &Entry) -> bool {
+        let body = entry.body();
+        if !body.compiled.get() {
+            body.calls.set(body.calls.get().wrapping_add(1));
+            body.heat.set(body.heat.get() - 1);
+            if body.heat.get() >= 0 {
+                return false;
+            }
+            self.report_heat(entry, None);
+        }
+        body.compiled.get() && self.has_room_for_native()
+    }
+
+    #[cold]
+    pub(super) fn report_heat(&mut self, entry: &Entry, head: Option<u32>) {
+        entry.body().heat.set(i32::MAX);
+        self.with_tier(|tier, machine| tier.hot(machine, entry, head));
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_room_for_native(&self) -> bool {
+        // SAFETY: the header lies in the region.
+        let floor = unsafe { (*self.header()).stack_floor };
+        self.frame() < self.native_frame_limit && stack_pointer() > floor && self.stack_top < self.stack_limit
+    }
+
+    /// Hands the arguments of the frame that has just been opened to its native code, which closes the frame.
+    #[inline]
+    pub(super) fn run_native(&mut self, entry: &Entry) -> Result<Value> {
+        let (frame, count) = (self.frame(), entry.code().parameters.len());
+        // SAFETY: the parameters are the slots from 1 up, and the stack has slack to read a few more. The code was
+        // installed for this body, and takes over the frame's record and arguments.
+        let result = unsafe {
+            let Frame { slots, .. } = *frame;
+            ((*frame).interpreted, self.stack_top) = (false, slots);
+            if count > REGISTER_ARGUMENTS {
+                (&raw mut (*self.header()).arguments).cast::<Value>().copy_from_nonoverlapping(slots.add(1), count);
+            }
+            let [a, b, c, d, e] = slots.add(1).cast::<[Value; REGISTER_ARGUMENTS]>().read();
+            (*self.header()).machine = self;
+            entry.body().native.get()(frame, a, b, c, d, e)
+        };
+        self.set_frame(frame.wrapping_sub(1));
+        self.take_result(result)
+    }
+
+    /// What native code gave, as a `Result`.
+    #[inline(always)]
+    pub(crate) fn take_result(&mut self, result: Value) -> Result<Value> {
+        if result == Value::FAILED { Err(self.pending.take().unwrap_or_else(too_deep)) } else { Ok(result) }
+    }
+
+    /// A `Result`, for native code.
+    #[inline(always)]
+    pub(crate) fn give_result(&mut self, result: Result<Value>) -> Value {
+        result.unwrap_or_else(|error| {
+            self.pending = Some(error);
+            Value::FAILED
+        })
+    }
+
+    /// Asks the host what to do now that the fuel has run out.
+    #[cold]
+    pub(crate) fn poll(&mut self) -> Result<()> {
+        if self.exhausted.replace(false) {
+            return Err(crate::heap::out_of_memory());
+        }
+        let Err(mut error) = (self.hooks.poll)(self) else { return Ok(()) };
+        match error.kind {
+            // A time slice cannot end inside a nested call, so it runs on.
+            ErrorKind::Yield(_) if self.nesting > 1 => return Ok(()),
+            ErrorKind::Yield(_) => self.waiting.between_operations = true,
+            _ => error.0.kind = ErrorKind::Fatal,
+        }
+        Err(error)
+    }
+}

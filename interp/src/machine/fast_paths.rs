@@ -1,0 +1,364 @@
+//! The interpreter's operations on values: a fast path for each common case, feedback for the JIT, and otherwise a
+//! call into `ops`.
+
+use super::Machine;
+use crate::heap::layout::Kind;
+use crate::isa::{Operator, TypeSet};
+use crate::ops::{float_operation, int_operation};
+use crate::plan::{Arg, Op, Relation, Seen, Switch};
+use crate::syscall::bad_argument;
+use crate::{Result, Tag, Value};
+
+/// From this size on, a shared value is worth a search for dead slots that hold it before it is copied.
+const WORTH_OWNING: u32 = 64;
+
+const SMALL_INTS: u64 = Seen::types(TypeSet::SMALL_INT, TypeSet::SMALL_INT);
+
+/// The slots of the innermost frame.
+#[derive(Clone, Copy)]
+pub(super) struct Slots(*mut Value);
+
+impl Slots {
+    /// # Safety
+    /// The value may be used only while the frame at `first` is the innermost, and with its plan's operations.
+    #[inline(always)]
+    pub unsafe fn new(first: *mut Value) -> Self {
+        Self(first)
+    }
+
+    #[inline(always)]
+    pub fn at(self, slot: u16) -> *mut Value {
+        self.0.wrapping_add(slot.into())
+    }
+
+    #[inline(always)]
+    pub fn get(self, slot: u16) -> Value {
+        // SAFETY: a plan names only slots below its frame size, and `open_frame` reserves that many.
+        unsafe { *self.at(slot) }
+    }
+
+    #[inline(always)]
+    pub fn swap(self, slot: u16, value: Value) -> Value {
+        // SAFETY: as in `get`.
+        unsafe { self.at(slot).replace(value) }
+    }
+
+    #[inline(always)]
+    pub fn c(self, op: &Op) -> Value {
+        Value(self.get(op.c).0 ^ op.masks[0])
+    }
+
+    #[inline(always)]
+    pub fn d(self, op: &Op) -> Value {
+        Value(self.get(op.d).0 ^ op.masks[1])
+    }
+
+    #[inline(always)]
+    pub fn arg(self, arg: Arg) -> Value {
+        Value(self.get(arg.slot).0 ^ arg.mask)
+    }
+}
+
+#[inline(always)]
+fn both_small(a: Value, b: Value) -> Option<(i64, i64)> {
+    (((a.0 ^ 6) | (b.0 ^ 6)) & 7 == 0).then_some(((a.0 as i32 >> 3).into(), (b.0 as i32 >> 3).into()))
+}
+
+/// A number, and the type that it was stored as.
+#[derive(Clone, Copy)]
+enum Number {
+    Int(i64, TypeSet),
+    Float(f64),
+    Neither,
+}
+
+impl Machine {
+    #[inline(always)]
+    pub(super) fn set(&mut self, slots: Slots, slot: u16, owned: Value) {
+        self.release(slots.swap(slot, owned));
+    }
+
+    /// `c`, owned.
+    #[inline(always)]
+    pub(super) fn take_c(&mut self, slots: Slots, op: &Op) -> Value {
+        if op.c_dies() { slots.swap(op.c, Value::NIL) } else { self.retain(slots.c(op)) }
+    }
+
+    #[inline(always)]
+    pub(super) fn take_arg(&mut self, slots: Slots, arg: Arg) -> Value {
+        if arg.dies { slots.swap(arg.slot, Value::NIL) } else { self.retain(slots.arg(arg)) }
+    }
+
+    #[inline(always)]
+    pub(super) fn observe(&self, op: &Op, b: Value, c: Value) {
+        op.mark(Seen::types(self.stored_type(b), self.stored_type(c)));
+    }
+
+    #[inline(always)]
+    fn unbox(&self, value: Value) -> Number {
+        if let Some(n) = value.as_small() {
+            return Number::Int(n.into(), TypeSet(1 << (value.0 & 7)));
+        }
+        match value.is(Tag::Box).then(|| self.node(value)) {
+            Some(node) if node.is(Kind::Float) => Number::Float(f64::from_bits(self.number_bits(value))),
+            Some(node) if node.is(Kind::Int) => Number::Int(self.number_bits(value) as i64, TypeSet::WIDE_INT),
+            _ => Number::Neither,
+        }
+    }
+
+    /// Stores `a op b` in `slot` if both are ints or both floats, and gives their types.
+    ///
+    /// # Safety
+    /// As for `Heap::replace`.
+    #[inline(always)]
+    unsafe fn compute(&mut self, slot: *mut Value, operator: Operator, a: Value, b: Value) -> Option<u64> {
+        let (n, types) = match both_small(a, b) {
+            Some((a, b)) => (int_operation(operator, a, b)?, SMALL_INTS),
+            None => match (self.unbox(a), self.unbox(b)) {
+                (Number::Int(a, left), Number::Int(b, right)) => (int_operation(operator, a, b)?, Seen::types(left, right)),
+                (Number::Float(a), Number::Float(b)) => {
+                    // SAFETY: the caller vouches for the slot.
+                    unsafe { self.store_box(slot, Kind::Float, float_operation(operator, a, b)?.to_bits()) };
+                    return Some(Seen::types(TypeSet::FLOAT, TypeSet::FLOAT));
+                }
+                _ => return None,
+            },
+        };
+        // SAFETY: as above.
+        unsafe {
+            match Value::try_small(n) {
+                Some(small) => self.replace(slot, small),
+                None => self.store_box(slot, Kind::Int, n as u64),
+            }
+        }
+        Some(types)
+    }
+
+    /// `a = b op c`, where `operator` means for numbers what the operation's own does.
+    #[inline(always)]
+    pub(super) fn arithmetic(&mut self, slots: Slots, op: &Op, operator: Operator) -> Result<()> {
+        // SAFETY: `a` is a slot of the frame.
+        match unsafe { self.compute(slots.at(op.a), operator, slots.get(op.b), slots.c(op)) } {
+            Some(types) => op.mark(types),
+            None => self.general_binary(slots, op)?,
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub(super) fn general_binary(&mut self, slots: Slots, op: &Op) -> Result<()> {
+        let (b, c) = (slots.get(op.b), slots.c(op));
+        self.observe(op, b, c);
+        if op.b_dies() {
+            self.prepare_to_grow(op, b);
+        }
+        let result = self.binary(op.operator, b, c, op.b_dies())?;
+        if op.b_dies() {
+            self.set(slots, op.b, Value::NIL);
+        }
+        self.set(slots, op.a, result);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn prepare_to_grow(&mut self, op: &Op, value: Value) {
+        if matches!(value.tag(), Tag::String | Tag::Array | Tag::Box) {
+            let node = self.node(value);
+            if node.count > 1 && node.class != 0 && node.len >= WORTH_OWNING {
+                self.locate(op);
+                self.release_dead_slots();
+            }
+        }
+    }
+
+    /// Notes in the innermost frame that it is at `op`.
+    #[inline(always)]
+    pub(super) fn locate(&mut self, op: &Op) {
+        // SAFETY: the interpreter runs only with a frame.
+        unsafe { (*self.frame()).op = op }
+    }
+
+    /// `a = *slot op= d`.
+    ///
+    /// # Safety
+    /// As for `Machine::update`.
+    #[inline(always)]
+    pub(super) unsafe fn update_slot(&mut self, slots: Slots, op: &Op, slot: *mut Value) -> Result<()> {
+        // SAFETY: the caller vouches for the slot.
+        unsafe {
+            let (old, operand) = (*slot, slots.d(op));
+            let computed = match op.operator {
+                Operator::Append | Operator::Step => self.compute(slot, Operator::Add, old, operand),
+                _ => self.compute_any(slot, op.operator, old, operand),
+            };
+            let Some(types) = computed else { return self.general_update(slots, op, slot) };
+            op.mark(types << 32);
+            if op.result_lives() {
+                self.set(slots, op.a, self.retain(*slot));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    unsafe fn compute_any(&mut self, slot: *mut Value, operator: Operator, a: Value, b: Value) -> Option<u64> {
+        // SAFETY: the caller vouches for the slot.
+        unsafe { self.compute(slot, operator, a, b) }
+    }
+
+    #[inline(never)]
+    unsafe fn general_update(&mut self, slots: Slots, op: &Op, slot: *mut Value) -> Result<()> {
+        // SAFETY: the caller vouches for the slot, whose container is in a live slot or is the current object.
+        let new = unsafe {
+            self.observe_update(op, *slot, slots.d(op));
+            self.prepare_to_grow(op, *slot);
+            self.update(slot, op.operator, slots.d(op))?
+        };
+        self.keep_result(slots, op, new);
+        Ok(())
+    }
+
+    fn observe_update(&self, op: &Op, old: Value, operand: Value) {
+        op.mark(Seen::types(self.stored_type(old), self.stored_type(operand)) << 32);
+    }
+
+    /// Stores the result of a store or update only if it is needed, since a copy would stop the next one from
+    /// working in place.
+    #[inline(always)]
+    pub(super) fn keep_result(&mut self, slots: Slots, op: &Op, owned: Value) {
+        if op.result_lives() { self.set(slots, op.a, owned) } else { self.release(owned) }
+    }
+
+    /// Whether `b` has `relation` to `c`.
+    #[inline(always)]
+    pub(super) fn test(&mut self, slots: Slots, op: &Op, relation: Relation) -> Result<bool> {
+        let (b, c) = (slots.get(op.b), slots.c(op));
+        if let Some((b, c)) = both_small(b, c) {
+            op.mark(SMALL_INTS);
+            return Ok(relation.holds(b, c));
+        }
+        self.general_test(op, relation, b, c)
+    }
+
+    #[inline(never)]
+    fn general_test(&mut self, op: &Op, relation: Relation, b: Value, c: Value) -> Result<bool> {
+        self.observe(op, b, c);
+        match (self.unbox(b), self.unbox(c)) {
+            (Number::Int(b, _), Number::Int(c, _)) => Ok(relation.holds(b, c)),
+            (Number::Float(b), Number::Float(c)) => Ok(relation.holds(b, c)),
+            _ => self.compare(relation, b, c),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn truth(&mut self, op: &Op, value: Value) -> bool {
+        if value.is(Tag::Int) {
+            op.mark(TypeSet::SMALL_INT.0.into());
+            return value != Value::ZERO;
+        }
+        op.mark(self.stored_type(value).0.into());
+        self.is_true(value)
+    }
+
+    /// The slot of `b[c]`, if that is an element of an array or a key that a mapping has.
+    #[inline(always)]
+    pub(super) fn find_slot(&mut self, slots: Slots, op: &Op) -> Option<*mut Value> {
+        let (container, key) = (slots.get(op.b), slots.c(op));
+        if let Some(slot) = self.element_slot(container, key) {
+            op.mark(Seen::types(TypeSet::ARRAY, TypeSet::SMALL_INT));
+            return Some(slot);
+        }
+        if !container.is(Tag::Mapping) {
+            return None;
+        }
+        op.mark(Seen::types(TypeSet::MAPPING, self.stored_type(key)));
+        if op.c == 0
+            && let Some(slot) = self.entry_at(container, key, op.hint.get().into())
+        {
+            op.mark(Seen::RAN);
+            return Some(slot);
+        }
+        self.find_moved_entry(op, container, key)
+    }
+
+    #[inline(never)]
+    fn find_moved_entry(&mut self, op: &Op, mapping: Value, key: Value) -> Option<*mut Value> {
+        let Some((at, slot)) = self.find_entry(mapping, key) else {
+            op.mark(Seen::ODD);
+            return None;
+        };
+        op.mark(if op.seen().has(Seen::RAN) || at > u8::MAX.into() { Seen::MOVED } else { Seen::RAN });
+        op.hint.set(at as u8);
+        Some(slot)
+    }
+
+    fn observe_access(&self, op: &Op, container: Value, key: Value) {
+        self.observe(op, container, key);
+        if container.is(Tag::String) && !self.is_simple(container) {
+            op.mark(Seen::ODD);
+        }
+    }
+
+    /// `b[c]` where `find_slot` found none. The result is borrowed.
+    #[inline(always)]
+    pub(super) fn other_index(&mut self, slots: Slots, op: &Op) -> Result<Value> {
+        let (container, key) = (slots.get(op.b), slots.c(op));
+        if container.is(Tag::Mapping) {
+            return Ok(Value::NIL);
+        }
+        if self.is_simple(container)
+            && key.is(Tag::Int)
+            && let Some(&byte) = self.str(container).and_then(|text| text.as_bytes().get(key.index() as usize))
+        {
+            op.mark(Seen::types(TypeSet::STRING, TypeSet::SMALL_INT));
+            return Ok(Value::small(byte.into()));
+        }
+        self.general_index(op, container, key)
+    }
+
+    #[inline(never)]
+    fn general_index(&mut self, op: &Op, container: Value, key: Value) -> Result<Value> {
+        self.observe_access(op, container, key);
+        if container.is(Tag::String) {
+            op.mark(Seen::ODD);
+        }
+        self.index(container, key)
+    }
+
+    #[inline(never)]
+    pub(super) fn general_set_index(&mut self, slots: Slots, op: &Op) -> Result<Value> {
+        let (container, key) = (slots.get(op.b), slots.c(op));
+        self.observe_access(op, container, key);
+        self.set_index(container, key, slots.d(op))
+    }
+
+    #[inline(never)]
+    pub(super) fn general_update_index(&mut self, slots: Slots, op: &Op) -> Result<()> {
+        let (container, key, operand) = (slots.get(op.b), slots.c(op), slots.d(op));
+        self.observe_access(op, container, key);
+        self.observe_update(op, self.index(container, key)?, operand);
+        let new = self.update_index(container, key, op.operator, operand)?;
+        self.keep_result(slots, op, new);
+        Ok(())
+    }
+
+    /// The index of the operation that a switch on `subject` goes to.
+    #[inline]
+    pub(super) fn switch(&mut self, op: &Op, table: &Switch, subject: Value) -> Result<usize> {
+        op.mark(self.stored_type(subject).0.into());
+        let arm = table.arm(self.switch_key(table.strings, subject)?);
+        arm.taken.set(true);
+        Ok(arm.target as usize)
+    }
+
+    /// What the cases of a switch compare `subject` as.
+    #[inline]
+    pub(crate) fn switch_key(&self, strings: bool, subject: Value) -> Result<i64> {
+        let key = match strings {
+            true if subject.is(Tag::String) || self.is_zero(subject) => Some(self.find_key(subject).unwrap_or(Value::NIL).0.into()),
+            true => None,
+            false => self.int(subject),
+        };
+        key.ok_or_else(|| bad_argument(self, format_args!("1 to switch"), if strings { "string" } else { "int" }, subject))
+    }
+}

@@ -1,0 +1,251 @@
+//! Elements, members, ranges and references.
+
+use core::ops::Range;
+
+use crate::heap::Text;
+use crate::isa::Operator;
+use crate::{Error, Heap, Machine, Result, Tag, Value, View, fail};
+
+/// A grapheme longer than this is no one character, so it cannot be read as an int.
+const LONGEST_CHARACTER: usize = 4;
+
+impl Heap {
+    /// `key` as a position below `end` in a container of this `kind`.
+    #[inline(always)]
+    fn bounded(&self, kind: &str, key: Value, end: usize) -> Result<usize> {
+        match self.int(key) {
+            Some(position) if (position as u64) < end as u64 => Ok(position as usize),
+            Some(..0) if kind == "Array" => fail!("Array index must be positive or zero."),
+            Some(_) => fail!("{kind} index out of bounds."),
+            None => fail!("{kind} indexes must be integers."),
+        }
+    }
+
+    #[cold]
+    fn cannot_index(&self, value: Value) -> Error {
+        if self.is_zero(value) {
+            return Error::new("Value being indexed is zero.\n");
+        }
+        Error::line(format_args!("Cannot index value of type '{}'.", self.type_name(value)))
+    }
+
+    /// The bytes of the graphemes at these positions.
+    #[inline(always)]
+    fn byte_range(&self, string: Value, positions: Range<usize>) -> Range<usize> {
+        self.byte_offset(string, positions.start)..self.byte_offset(string, positions.end)
+    }
+
+    /// `container[key]`, which is borrowed: a character or byte is always a small int.
+    pub(crate) fn index(&self, container: Value, key: Value) -> Result<Value> {
+        match self.view(container) {
+            View::Mapping(mapping) => Ok(mapping.get(key).unwrap_or(Value::NIL)),
+            View::Array(elements) => Ok(elements[self.bounded("Array", key, elements.len())?]),
+            View::Buffer(bytes) => Ok(Value::small(bytes[self.bounded("Buffer", key, bytes.len())?].into())),
+            View::String(text) => {
+                // The position just past the end reads as 0.
+                let position = self.bounded("String", key, self.length(container) + 1)?;
+                character(&text[self.byte_range(container, position..position + 1)])
+            }
+            _ => Err(self.cannot_index(container)),
+        }
+    }
+
+    /// `container[key] = value`. Gives nil, or the changed copy of a string.
+    pub(crate) fn set_index(&mut self, container: Value, key: Value, value: Value) -> Result<Value> {
+        match self.view(container) {
+            View::Mapping(_) => self.insert(container, key, value)?,
+            View::Array(elements) => self.set_element(container, self.bounded("Array", key, elements.len())?, value)?,
+            View::Buffer(bytes) => {
+                let (position, byte) = (self.bounded("Buffer", key, bytes.len())?, self.byte(value)?);
+                self.buffer_mut(container).unwrap_or_default()[position] = byte;
+            }
+            View::String(_) => {
+                let position = self.bounded("String", key, self.length(container))?;
+                let Some(code) = self.int(value) else { fail!("Illegal rhs to char lvalue") };
+                return match u32::try_from(code).ok().and_then(char::from_u32) {
+                    Some('\0') => fail!("Strings cannot contain 0 byte."),
+                    Some(new) => self.splice_text(container, position..position + 1, new.encode_utf8(&mut [0; 4])),
+                    None => fail!("Strings cannot contain invalid utf8 codepoint."),
+                };
+            }
+            _ => return Err(self.cannot_index(container)),
+        }
+        Ok(Value::NIL)
+    }
+
+    /// The string with `part` between what comes before `positions.start` and what comes from `positions.end` on.
+    fn splice_text(&self, string: Value, positions: Range<usize>, part: &str) -> Result<Value> {
+        let (bytes, all) = (self.byte_range(string, positions), self.text(string).unwrap_or(Text::new("")));
+        self.make_joined(&[all.slice(0..bytes.start), Text::new(part), all.slice(bytes.end..all.len())], 0)
+    }
+
+    #[inline]
+    pub(crate) fn member(&self, instance: Value, index: u32) -> Result<*mut Value> {
+        self.member_slot(instance, index).ok_or_else(|| {
+            Error::new(match self.members(instance) {
+                Some(_) => "Class has no corresponding member.\n",
+                None => "Tried to take a member of something that isn't a class.\n",
+            })
+        })
+    }
+
+    fn sequence_length(&self, sequence: Value) -> Option<usize> {
+        matches!(self.view(sequence), View::Array(_) | View::String(_) | View::Buffer(_)).then(|| self.size_of(sequence))
+    }
+
+    pub(crate) fn position_from_end(&self, sequence: Value, back: Value) -> Result<Value> {
+        let len = self.sequence_length(sequence).ok_or_else(|| self.cannot_index(sequence))?;
+        let Some(back) = self.int(back) else { fail!("Indexes must be integers.") };
+        Ok(self.make_int((len as i64).saturating_sub(back)))
+    }
+
+    /// The length of a sequence, and the ends of a range of it as ints.
+    #[inline(always)]
+    fn range_ends(&self, sequence: Value, first: Value, last: Value) -> Result<(i64, i64, i64)> {
+        match (self.sequence_length(sequence), self.int(first), self.int(last)) {
+            (Some(len), Some(first), Some(last)) => Ok((len as i64, first, last)),
+            (None, ..) => fail!("Cannot index type '{}' using [ .. ] operator.", self.type_name(sequence)),
+            (_, None, _) => fail!("Start of range [ .. ] interval must be a number."),
+            (.., None) => fail!("End of range [ .. ] interval must be a number."),
+        }
+    }
+
+    /// `sequence[first..last]`, or without `last` up to the end.
+    pub(crate) fn range(&self, sequence: Value, first: Value, last: Option<Value>) -> Result<Value> {
+        let (len, first, given) = self.range_ends(sequence, first, last.unwrap_or(Value::NIL))?;
+        let start = first.clamp(0, len);
+        let end = if last.is_some() { given.saturating_add(1).clamp(start, len) } else { len };
+        let positions = start as usize..end as usize;
+        if let Some(all) = self.text(sequence) {
+            return self.make_text(all.slice(self.byte_range(sequence, positions)));
+        }
+        match self.buffer(sequence) {
+            Some(bytes) => self.make_buffer(positions.len(), |to| to.copy_from_slice(&bytes[positions])),
+            None => self.make_array(&[&self.array(sequence).unwrap_or_default()[positions]]),
+        }
+    }
+
+    /// `sequence[first..last] = part`. An array or buffer that keeps its size changes in place.
+    pub(crate) fn set_range(&mut self, sequence: Value, first: Value, last: Value, part: Value) -> Result<Value> {
+        let (len, first, last) = self.range_ends(sequence, first, last)?;
+        if !(0..=len).contains(&first) {
+            fail!("The 1st index to range lvalue must be >= 0 and <= sizeof(indexed value)");
+        }
+        if !(-1..len).contains(&last) {
+            fail!("The 2nd index to range lvalue must be >= -1 and < sizeof(indexed value)");
+        }
+        let (start, end) = (first as usize, (last + 1) as usize);
+        match (self.view(sequence), self.view(part)) {
+            (View::String(_), View::String(part)) => return self.splice_text(sequence, start..end, part),
+            (View::Array(old), View::Array(new)) if start + new.len() != end => {
+                return self.make_array(&[&old[..start], new, &old[end..]]);
+            }
+            (View::Array(_), View::Array(new)) => {
+                self.charge(new.len() / 4);
+                for offset in 0..end - start {
+                    self.set_element(sequence, start + offset, self.array(part).unwrap_or_default()[offset])?;
+                }
+            }
+            (View::Buffer(old), _) if let Some(new) = self.bytes_of(part)? => {
+                if start + new.len() != end {
+                    let spliced = [&old[..start], &new, &old[end..]].concat();
+                    return self.make_buffer(spliced.len(), |to| to.copy_from_slice(&spliced));
+                }
+                let new = new.into_owned();
+                self.buffer_mut(sequence).unwrap_or_default()[start..end].copy_from_slice(&new);
+            }
+            _ => fail!("Illegal rhs to {} range lvalue.", self.type_name(sequence)),
+        }
+        Ok(self.retain(sequence))
+    }
+
+    /// An array of what `foreach` visits in `value`.
+    pub(crate) fn elements(&self, value: Value) -> Result<Value> {
+        let widen = |bytes: &[u8]| {
+            self.make_array_with(bytes.len(), |to| {
+                to.iter_mut().zip(bytes).for_each(|(slot, &byte)| *slot = Value::small(byte.into()));
+                bytes.len()
+            })
+        };
+        match self.view(value) {
+            View::Array(_) => Ok(self.retain(value)),
+            View::Buffer(bytes) => widen(bytes),
+            View::String(text) if self.is_simple(value) => widen(text.as_bytes()),
+            View::String(text) => {
+                let characters = (0..self.length(value)).map(|at| character(&text[self.byte_range(value, at..at + 1)]));
+                self.make_array(&[&characters.collect::<Result<alloc::vec::Vec<_>>>()?])
+            }
+            _ => Err(crate::syscall::bad_argument(self, format_args!("2 to foreach"), "array", value)),
+        }
+    }
+
+    /// The slot that a reference names, if it is no element of an array, mapping or buffer.
+    fn fixed_slot(&self, container: Value, key: Value) -> Result<Option<*mut Value>> {
+        let index = key.as_small().map_or(u32::MAX, |index| index as u32);
+        if container.is(Tag::Object) {
+            return self.variable_slot(container, index as usize).map(Some);
+        }
+        self.members(container).map(|_| self.member(container, index)).transpose()
+    }
+
+    fn referent(&self, reference: Value) -> Result<(Value, Value)> {
+        self.reference(reference).ok_or_else(|| Error::new("Reference is invalid.\n"))
+    }
+
+    /// What a reference names, borrowed.
+    pub(crate) fn read_reference(&self, reference: Value) -> Result<Value> {
+        let (container, key) = self.referent(reference)?;
+        match self.fixed_slot(container, key)? {
+            // SAFETY: `fixed_slot` has checked the bounds.
+            Some(slot) => Ok(unsafe { *slot }),
+            None => self.index(container, key),
+        }
+    }
+
+    pub(crate) fn write_reference(&mut self, reference: Value, value: Value) -> Result<()> {
+        let (container, key) = self.referent(reference)?;
+        match self.fixed_slot(container, key)? {
+            // SAFETY: as in `read_reference`.
+            Some(slot) => unsafe { self.replace(slot, self.retain(value)) },
+            // A string is a value: the change is lost with its copy.
+            None => _ = self.set_index(container, key, value).map(|copy| self.release(copy))?,
+        }
+        Ok(())
+    }
+}
+
+fn character(grapheme: &str) -> Result<Value> {
+    if grapheme.len() > LONGEST_CHARACTER {
+        fail!("String index only work for single codepoint character.");
+    }
+    Ok(Value::small(grapheme.chars().next().map_or(0, |first| first as i32)))
+}
+
+impl Machine {
+    /// `container[key] op= operand`.
+    pub(crate) fn update_index(&mut self, container: Value, key: Value, by: Operator, operand: Value) -> Result<Value> {
+        let slot = match self.view(container) {
+            View::Mapping(_) => self.find_entry(container, key).map(|entry| entry.1),
+            View::Array(elements) => {
+                self.element_slot(container, Value::small(self.bounded("Array", key, elements.len())? as i32))
+            }
+            View::String(_) => fail!("Cannot update a character of a string that is not in a variable."),
+            _ => None,
+        };
+        if let Some(slot) = slot {
+            // SAFETY: the slot was just found, in a container that the caller holds.
+            return unsafe { self.update(slot, by, operand) };
+        }
+        let new = self.binary(by, self.index(container, key)?, operand, false)?;
+        self.set_index(container, key, new).map(|_| new).inspect_err(|_| self.release(new))
+    }
+
+    pub(crate) fn update_reference(&mut self, reference: Value, by: Operator, operand: Value) -> Result<Value> {
+        let (container, key) = self.referent(reference)?;
+        match self.fixed_slot(container, key)? {
+            // SAFETY: `fixed_slot` has checked the bounds, and the reference holds the container.
+            Some(slot) => unsafe { self.update(slot, by, operand) },
+            None => self.update_index(container, key, by, operand),
+        }
+    }
+}

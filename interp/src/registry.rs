@@ -1,0 +1,210 @@
+//! The Blueprint Registry.
+//!
+//! A VTable is flat, but its entries share function bodies: heat, feedback and native code belong to the body, so a
+//! function that a thousand blueprints inherit gets hot once. Ids are never reused.
+
+use alloc::{boxed::Box, string::String, sync::Arc, vec::Vec};
+use core::cell::{Cell, OnceCell, RefCell};
+use core::ptr::NonNull;
+
+use hashbrown::HashMap;
+
+use crate::heap::layout::{Header, Kind};
+use crate::isa::{Assembly, Code, VerifyError, name_hash, verify};
+use crate::native::{Native, interpret};
+use crate::plan::Plan;
+use crate::{Heap, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BlueprintId(pub u32);
+
+/// A function body in one machine.
+#[repr(C)]
+pub struct Body {
+    /// The entry slot that native callers call through: compiled code, or the way into the interpreter.
+    pub(crate) native: Cell<Native>,
+    /// The argument count with which it can be called directly; none, if it collects arguments.
+    pub arity: u32,
+    /// Counts down at calls and back edges. At zero the tier is told.
+    pub heat: Cell<i32>,
+    /// Calls in the interpreter.
+    pub calls: Cell<u32>,
+    pub(crate) compiled: Cell<bool>,
+    /// Compiled code for entering the loops with these heads.
+    pub(crate) loops: RefCell<Vec<(u32, Native)>>,
+    pub(crate) plan: OnceCell<Plan>,
+    pub(crate) header: *mut Header,
+    pub hash: u32,
+    /// The VTable slots that it calls into, counted from its base.
+    slots: u32,
+    /// The VTable entries that name it.
+    users: Cell<u32>,
+    pub code: Arc<Code>,
+}
+
+impl Body {
+    /// Its plan, once it has been called.
+    pub fn plan(&self) -> Option<&Plan> {
+        self.plan.get()
+    }
+
+    /// Whether more than one VTable entry names it.
+    pub fn is_shared(&self) -> bool {
+        self.users.get() > 1
+    }
+}
+
+/// A VTable entry.
+#[repr(C)]
+pub struct Entry {
+    pub(crate) body: NonNull<Body>,
+    /// The distance in bytes from this entry to the slot that its body calls slot 0.
+    pub view: i32,
+    pub var_base: u16,
+    pub public: bool,
+    pub blueprint_id: u32,
+    pub slot: u16,
+}
+
+impl Entry {
+    #[inline(always)]
+    pub fn body(&self) -> &Body {
+        // SAFETY: the registry drops a body only with the last entry that names it.
+        unsafe { self.body.as_ref() }
+    }
+
+    pub fn code(&self) -> &Code {
+        &self.body().code
+    }
+
+    /// The position in the VTable of what its body calls `slot`.
+    pub fn absolute_slot(&self, slot: u32) -> usize {
+        (i64::from(self.slot) + i64::from(self.view) / size_of::<Self>() as i64 + i64::from(slot)) as usize
+    }
+}
+
+/// An immutable, verified blueprint.
+pub struct Blueprint {
+    pub id: BlueprintId,
+    pub name: String,
+    pub var_count: u16,
+    pub vtable: Box<[Entry]>,
+    /// The hashes of the named functions with their slots, ascending.
+    names: Box<[(u32, u16)]>,
+    /// A ledger node that counts what needs this blueprint: objects, closures, waiting frames and native code.
+    pub anchor: Value,
+}
+
+impl Blueprint {
+    /// The function of this name. Names that share a hash are told apart by their text.
+    pub fn function(&self, name: &str) -> Option<&Entry> {
+        let hash = name_hash(name);
+        let hashed = self.names[..self.names.partition_point(|each| each.0 <= hash)].iter().rev();
+        let mut entries = hashed.take_while(|each| each.0 == hash).map(|each| &self.vtable[usize::from(each.1)]);
+        entries.find(|entry| &*entry.code().name == name)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Registry {
+    /// By id, from 1.
+    blueprints: Vec<Option<Box<Blueprint>>>,
+    by_name: HashMap<String, BlueprintId>,
+    /// By the address of their code.
+    bodies: HashMap<usize, Box<Body>>,
+    /// Those that have lost their names, and go once nothing needs them.
+    pub unregistered: Vec<BlueprintId>,
+}
+
+impl Registry {
+    #[inline]
+    pub fn get(&self, id: u32) -> Option<&Blueprint> {
+        self.blueprints.get((id as usize).wrapping_sub(1))?.as_deref()
+    }
+
+    pub fn named(&self, name: &str) -> Option<BlueprintId> {
+        self.by_name.get(name).copied()
+    }
+
+    pub fn bodies(&self) -> impl Iterator<Item = &Body> {
+        self.bodies.values().map(|body| &**body)
+    }
+
+    pub fn register(&mut self, heap: &Heap, assembly: Assembly, syscalls: usize, heat: i32) -> Result<BlueprintId, VerifyError> {
+        let Assembly { name, var_count, vtable } = assembly;
+        let mut new_bodies = HashMap::new();
+        for function in &vtable {
+            let address = Arc::as_ptr(&function.code).addr();
+            let slots = match self.bodies.get(&address) {
+                Some(body) => body.slots,
+                None if let Some(&slots) = new_bodies.get(&address) => slots,
+                None => *new_bodies.entry(address).or_insert(verify(&function.code, syscalls)?),
+            };
+            if usize::from(function.slot_base) + slots as usize > vtable.len() || vtable.len() > 1 << 16 {
+                let reason = "a call is outside the VTable, or that has more than 65,536 entries";
+                return Err(VerifyError { function: function.code.name.as_ref().into(), pc: 0, reason });
+            }
+        }
+
+        let id = BlueprintId(self.blueprints.len() as u32 + 1);
+        let mut names = Vec::new();
+        let entries = vtable.into_iter().enumerate().map(|(slot, function)| {
+            let address = Arc::as_ptr(&function.code).addr();
+            let body = self.bodies.entry(address).or_insert_with(|| new_body(heap, function.code, new_bodies[&address], heat));
+            body.users.set(body.users.get() + 1);
+            names.extend(function.named.then_some((body.hash, slot as u16)));
+            let view = (i32::from(function.slot_base) - slot as i32) * size_of::<Entry>() as i32;
+            let (var_base, public) = (function.var_base, function.public);
+            Entry { body: NonNull::from(&**body), view, var_base, public, blueprint_id: id.0, slot: slot as u16 }
+        });
+        let vtable = entries.collect();
+        names.sort_unstable();
+        let anchor = heap.adopt(heap.make_box(Kind::Int, id.0.into()));
+        self.unregistered.extend(self.by_name.insert(name.clone(), id));
+        self.blueprints.push(Some(Box::new(Blueprint { id, name, var_count, vtable, names: names.into(), anchor })));
+        Ok(id)
+    }
+
+    pub fn unregister(&mut self, id: BlueprintId) {
+        if let Some(Some(blueprint)) = self.blueprints.get((id.0 as usize).wrapping_sub(1))
+            && self.by_name.get(&blueprint.name) == Some(&id)
+        {
+            self.by_name.remove(&blueprint.name);
+            self.unregistered.push(id);
+        }
+    }
+
+    /// Drops the unregistered blueprints that nothing needs. No frame may be running.
+    pub fn collect(&mut self, heap: &mut Heap) {
+        self.unregistered.retain(|id| {
+            let unneeded = |blueprint: &mut Box<Blueprint>| heap.node(blueprint.anchor).count == 1;
+            let Some(blueprint) = self.blueprints[id.0 as usize - 1].take_if(unneeded) else { return true };
+            heap.unpin(blueprint.anchor);
+            for entry in &blueprint.vtable {
+                let body = entry.body();
+                if body.users.replace(body.users.get() - 1) == 1 {
+                    body.plan().inspect(|plan| plan.discard(heap));
+                    self.bodies.remove(&Arc::as_ptr(&body.code).addr());
+                }
+            }
+            false
+        });
+    }
+}
+
+fn new_body(heap: &Heap, code: Arc<Code>, slots: u32, heat: i32) -> Box<Body> {
+    Box::new(Body {
+        native: Cell::new(interpret),
+        arity: if code.collects { u32::MAX } else { code.parameters.len() as u32 },
+        heat: Cell::new(heat),
+        calls: Cell::new(0),
+        compiled: Cell::new(false),
+        loops: RefCell::default(),
+        plan: OnceCell::new(),
+        header: heap.header(),
+        hash: name_hash(&code.name),
+        slots,
+        users: Cell::new(0),
+        code,
+    })
+}
