@@ -130,7 +130,13 @@ impl Registry {
         self.bodies.values().map(|body| &**body)
     }
 
-    pub fn register(&mut self, heap: &Heap, assembly: Assembly, syscalls: usize, heat: i32) -> Result<BlueprintId, VerifyError> {
+    pub fn register(
+        &mut self,
+        heap: &Heap,
+        assembly: Assembly,
+        syscalls: usize,
+        heat: i32,
+    ) -> Result<BlueprintId, VerifyError> {
         let Assembly { name, var_count, vtable } = assembly;
         let mut new_bodies = HashMap::new();
         for function in &vtable {
@@ -150,7 +156,8 @@ impl Registry {
         let mut names = Vec::new();
         let entries = vtable.into_iter().enumerate().map(|(slot, function)| {
             let address = Arc::as_ptr(&function.code).addr();
-            let body = self.bodies.entry(address).or_insert_with(|| new_body(heap, function.code, new_bodies[&address], heat));
+            let body =
+                self.bodies.entry(address).or_insert_with(|| new_body(heap, function.code, new_bodies[&address], heat));
             body.users.set(body.users.get() + 1);
             names.extend(function.named.then_some((body.hash, slot as u16)));
             let view = (i32::from(function.slot_base) - slot as i32) * size_of::<Entry>() as i32;

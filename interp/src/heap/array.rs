@@ -95,7 +95,8 @@ impl Heap {
 
     pub(crate) fn make_class(&self, members: &[Value]) -> Result<Value> {
         let Ok(count) = u16::try_from(members.len()) else { fail!("A class has at most {} members.", u16::MAX) };
-        let class = self.allocate((Tag::Array, Kind::Class as u8), (0, members.len()), |to| to.copy_from_slice(members))?;
+        let class =
+            self.allocate((Tag::Array, Kind::Class as u8), (0, members.len()), |to| to.copy_from_slice(members))?;
         self.retain_all(members);
         self.edit(class, |node| node.members = count);
         Ok(class)

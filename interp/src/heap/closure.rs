@@ -66,7 +66,9 @@ impl Heap {
 
     /// A copy of `closure` that runs in `owner`, and has `bound` as its bound arguments.
     pub fn new_rebound_closure(&self, closure: Value, owner: Oid, bound: &[Value]) -> Result<Value> {
-        let Some(old) = self.closure(closure) else { fail!("Cannot bind a value of type '{}'.", self.type_name(closure)) };
+        let Some(old) = self.closure(closure) else {
+            fail!("Cannot bind a value of type '{}'.", self.type_name(closure))
+        };
         Ok(self.temporary(self.make_closure(old.entry(), old.words[ANCHOR], self.valid_handle(owner), bound)?))
     }
 }

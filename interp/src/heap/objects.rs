@@ -120,7 +120,9 @@ impl Heap {
             return Ok(offset);
         }
         let (offset, slots) = (self.objects.state_top, class_units(class));
-        if (offset as usize + slots) * size_of::<Value>() > self.layout.state || slots * size_of::<Value>() >= self.room() {
+        if (offset as usize + slots) * size_of::<Value>() > self.layout.state
+            || slots * size_of::<Value>() >= self.room()
+        {
             return Err(out_of_memory());
         }
         self.objects.state_top += slots as u32;
@@ -129,7 +131,10 @@ impl Heap {
 
     pub(crate) fn set_flag(&mut self, handle: Value, flag: u32, on: bool) {
         let node = self.object_node(handle);
-        self.set_object_node(handle, ObjectNode { flags: if on { node.flags | flag } else { node.flags & !flag }, ..node });
+        self.set_object_node(
+            handle,
+            ObjectNode { flags: if on { node.flags | flag } else { node.flags & !flag }, ..node },
+        );
     }
 
     /// Frees the variables of a destructed object that no frame runs in.
@@ -167,7 +172,9 @@ impl Heap {
     pub fn variables(&self, oid: Oid) -> &[Value] {
         let node = self.moi(oid);
         // SAFETY: `make_object` reserved the slots, and only `&mut self` writes them.
-        unsafe { core::slice::from_raw_parts(self.objects.state.add(node.state_offset as usize), node.var_count as usize) }
+        unsafe {
+            core::slice::from_raw_parts(self.objects.state.add(node.state_offset as usize), node.var_count as usize)
+        }
     }
 
     pub fn set_variable(&mut self, oid: Oid, index: usize, value: Value) -> Result<()> {

@@ -143,7 +143,8 @@ impl Heap {
             return elements.iter().position(|&each| self.same(each, wanted));
         }
         // Whole chunks are compared at once.
-        let passed = elements.chunks_exact(8).take_while(|chunk| !chunk.iter().fold(false, |hit, &e| hit | (e == wanted)));
+        let passed =
+            elements.chunks_exact(8).take_while(|chunk| !chunk.iter().fold(false, |hit, &e| hit | (e == wanted)));
         let start = passed.count() * 8;
         elements[start..].iter().position(|&each| each == wanted).map(|at| start + at)
     }

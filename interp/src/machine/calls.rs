@@ -9,7 +9,13 @@ use crate::{Args, ObjectNode, Oid, Request, Result, Route, Tag, Value, fail};
 
 /// What a call comes to.
 pub(crate) enum Callee<'a> {
-    Function { entry: &'a Entry, object: Value, origin: Origin, bound: &'a [Value], args: &'a [Value] },
+    Function {
+        entry: &'a Entry,
+        object: Value,
+        origin: Origin,
+        bound: &'a [Value],
+        args: &'a [Value],
+    },
     /// There is nothing to run, and this owned value is the result.
     Result(Value),
 }
@@ -52,9 +58,11 @@ impl Machine {
     #[inline(never)]
     fn fill_line(&mut self, line: *mut CallLine, key: u64) {
         let name = self.pin(Value((key >> 32) as u32));
-        let found = self.registry.get(key as u32).zip(self.str(name)).and_then(|(blueprint, name)| blueprint.function(name));
+        let found =
+            self.registry.get(key as u32).zip(self.str(name)).and_then(|(blueprint, name)| blueprint.function(name));
         // SAFETY: `look_up` gave a line of the cache.
-        let old = unsafe { line.replace(CallLine { key, entry: found.map_or(core::ptr::null(), core::ptr::from_ref) }) };
+        let old =
+            unsafe { line.replace(CallLine { key, entry: found.map_or(core::ptr::null(), core::ptr::from_ref) }) };
         if old.key != 0 {
             self.unpin(Value((old.key >> 32) as u32));
         }
@@ -89,8 +97,8 @@ impl Machine {
             }
             (OpKind::CallClosure, [closure, args @ ..]) => {
                 let callee = self.resolve_closure(*closure, args)?;
-                if let Callee::Function { entry, .. } = callee {
-                    site.note(entry.blueprint_id, entry);
+                if let Callee::Function { entry, bound, .. } = callee {
+                    site.note(entry, bound.len());
                 }
                 Ok(callee)
             }
@@ -111,12 +119,15 @@ impl Machine {
     }
 
     fn resolve_other<'a>(&mut self, site: &Site, mut request: Request<'a>) -> Result<Callee<'a>> {
-        let is_constant = |index| !site.spread && matches!(site.args.get(index).map(|arg| arg.operand()), Some(Operand::Constant(_)));
+        let is_constant = |index: usize| {
+            !site.spread && matches!(site.args.get(index).map(|arg| arg.operand()), Some(Operand::Constant(_)))
+        };
         if self.object(site.named.get()).is_some() {
             request.target = site.named.get();
         }
         let plain = |machine: &Self, target: Value| {
-            target.is(Tag::Object) && machine.object_node(target).flags & (ObjectNode::DESTRUCTED | ObjectNode::SHADOWED) == 0
+            target.is(Tag::Object)
+                && machine.object_node(target).flags & (ObjectNode::DESTRUCTED | ObjectNode::SHADOWED) == 0
         };
         while !(plain(self, request.target) && request.name.is(Tag::String)) {
             let mark = self.mark();
@@ -146,11 +157,18 @@ impl Machine {
             return Ok(Callee::Result(Value::NIL));
         }
         let blueprint_id = self.object_node(target).blueprint_id;
-        let entry = self.look_up(blueprint_id, self.intern(name)).filter(|entry| entry.public || origin != Origin::CallOther);
+        let entry =
+            self.look_up(blueprint_id, self.intern(name)).filter(|entry| entry.public || origin != Origin::CallOther);
         if is_constant(1) && site.hit(|target| target.blueprint_id == blueprint_id).is_none() {
-            site.record(blueprint_id, entry.map_or(core::ptr::null(), core::ptr::from_ref));
+            site.record(blueprint_id, entry.map_or(core::ptr::null(), core::ptr::from_ref), 0);
         }
-        Ok(entry.map_or(Callee::Result(Value::NIL), |entry| Callee::Function { entry, object: target, origin, bound: &[], args }))
+        Ok(entry.map_or(Callee::Result(Value::NIL), |entry| Callee::Function {
+            entry,
+            object: target,
+            origin,
+            bound: &[],
+            args,
+        }))
     }
 
     /// Opens a frame for `entry`, with its own counts of the `bound` arguments and the others.
@@ -180,7 +198,11 @@ impl Machine {
 
     /// Opens a frame for `entry` with exactly its parameters, which move even if there is no room.
     #[inline]
-    pub(crate) fn push_moved(&mut self, (entry, object, origin): (&Entry, Value, Origin), args: &[Value]) -> Result<()> {
+    pub(crate) fn push_moved(
+        &mut self,
+        (entry, object, origin): (&Entry, Value, Origin),
+        args: &[Value],
+    ) -> Result<()> {
         let room = self.plan_of(entry).and_then(|plan| Ok((plan, self.fresh_slots(plan)?)));
         let (plan, slots) = room.inspect_err(|_| args.iter().for_each(|&arg| self.release(arg)))?;
         // SAFETY: a frame has a slot for each parameter, from 1 up.
@@ -205,7 +227,12 @@ impl Machine {
     }
 
     /// Runs `act` on the values of a window, or on those of the array that a spread window holds.
-    pub(crate) fn with_window<T>(&mut self, site: &Site, values: &[Value], act: impl FnOnce(&mut Self, &[Value]) -> Result<T>) -> Result<T> {
+    pub(crate) fn with_window<T>(
+        &mut self,
+        site: &Site,
+        values: &[Value],
+        act: impl FnOnce(&mut Self, &[Value]) -> Result<T>,
+    ) -> Result<T> {
         if !site.spread {
             return act(self, values);
         }
@@ -222,7 +249,9 @@ impl Machine {
     pub(crate) fn close_over(&mut self, slot: u32, bound: &[Value]) -> Result<Value> {
         let Some(frame) = self.frame_records().last() else { fail!("A closure needs a frame.") };
         let blueprint = self.registry.get(frame.entry().blueprint_id);
-        match blueprint.and_then(|blueprint| Some((blueprint.vtable.get(frame.entry().absolute_slot(slot))?, blueprint.anchor))) {
+        match blueprint
+            .and_then(|blueprint| Some((blueprint.vtable.get(frame.entry().absolute_slot(slot))?, blueprint.anchor)))
+        {
             Some((entry, anchor)) => self.make_closure(entry, anchor, frame.object, bound),
             None => fail!("Trap: slot {slot} is outside the VTable."),
         }

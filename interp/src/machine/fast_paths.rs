@@ -115,7 +115,9 @@ impl Machine {
         let (n, types) = match both_small(a, b) {
             Some((a, b)) => (int_operation(operator, a, b)?, SMALL_INTS),
             None => match (self.unbox(a), self.unbox(b)) {
-                (Number::Int(a, left), Number::Int(b, right)) => (int_operation(operator, a, b)?, Seen::types(left, right)),
+                (Number::Int(a, left), Number::Int(b, right)) => {
+                    (int_operation(operator, a, b)?, Seen::types(left, right))
+                }
                 (Number::Float(a), Number::Float(b)) => {
                     // SAFETY: the caller vouches for the slot.
                     unsafe { self.store_box(slot, Kind::Float, float_operation(operator, a, b)?.to_bits()) };
@@ -216,6 +218,14 @@ impl Machine {
         };
         self.keep_result(slots, op, new);
         Ok(())
+    }
+
+    /// Native code stores small ints best if it need not expect wide ones, so only boxes are noted.
+    #[inline(always)]
+    pub(super) fn observe_store(&self, op: &Op, value: Value) {
+        if value.is(Tag::Box) {
+            op.mark(Seen::types(TypeSet::NONE, self.stored_type(value)) << 32);
+        }
     }
 
     fn observe_update(&self, op: &Op, old: Value, operand: Value) {
@@ -351,14 +361,18 @@ impl Machine {
         Ok(arm.target as usize)
     }
 
-    /// What the cases of a switch compare `subject` as.
+    /// What the cases of a switch compare `subject` as. No string has the ledger index 1.
     #[inline]
     pub(crate) fn switch_key(&self, strings: bool, subject: Value) -> Result<i64> {
         let key = match strings {
-            true if subject.is(Tag::String) || self.is_zero(subject) => Some(self.find_key(subject).unwrap_or(Value::NIL).0.into()),
+            true if subject.is(Tag::String) || self.is_zero(subject) => {
+                Some(self.find_key(subject).map_or(1, |key| key.index().into()))
+            }
             true => None,
             false => self.int(subject),
         };
-        key.ok_or_else(|| bad_argument(self, format_args!("1 to switch"), if strings { "string" } else { "int" }, subject))
+        key.ok_or_else(|| {
+            bad_argument(self, format_args!("1 to switch"), if strings { "string" } else { "int" }, subject)
+        })
     }
 }

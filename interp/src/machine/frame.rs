@@ -75,7 +75,9 @@ impl Machine {
     #[inline]
     pub(super) fn frame_records(&self) -> &[Frame] {
         // SAFETY: the records above the floor, up to the innermost, have been written by whoever called them.
-        unsafe { core::slice::from_raw_parts(self.frame_floor.add(1), self.frame().offset_from_unsigned(self.frame_floor)) }
+        unsafe {
+            core::slice::from_raw_parts(self.frame_floor.add(1), self.frame().offset_from_unsigned(self.frame_floor))
+        }
     }
 
     /// The running context's frames, innermost first, without the hidden ones.
@@ -98,7 +100,9 @@ impl Machine {
     /// The caller's object for each call that was not local, innermost first.
     pub fn previous_objects(&self) -> impl Iterator<Item = Oid> {
         let pairs = self.frame_records().windows(2).rev();
-        pairs.filter(|pair| pair[1].origin != Origin::Local && !pair[1].entry().code().hidden).map(|pair| Oid(pair[0].object.index()))
+        pairs
+            .filter(|pair| pair[1].origin != Origin::Local && !pair[1].entry().code().hidden)
+            .map(|pair| Oid(pair[0].object.index()))
     }
 
     /// The plan of `entry`'s body, which is made now if this is its first call.

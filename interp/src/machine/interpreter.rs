@@ -27,6 +27,7 @@ pub(crate) enum Start {
 }
 
 /// A call whose target is known, and whose arguments are still in the caller's slots.
+#[derive(Clone, Copy)]
 struct Direct<'a> {
     entry: &'a Entry,
     object: Value,
@@ -148,6 +149,7 @@ impl Machine {
                     OpKind::StoreVar => {
                         let variable = attempt!(self.variable(op));
                         let value = self.take_c(slots, op);
+                        self.observe_store(op, value);
                         self.replace(variable, value);
                     }
                     OpKind::UpdateVar => {
@@ -226,8 +228,9 @@ impl Machine {
                         self.set(slots, op.a, self.retain(element));
                     }
                     OpKind::SetIndex => {
+                        self.observe_store(op, slots.d(op));
                         if let Some(slot) = self.find_slot(slots, op) {
-                            self.replace(slot, self.retain(slots.d(op)));
+                            self.heap.replace(slot, self.heap.retain(slots.d(op)));
                         } else if let changed = attempt!(self.general_set_index(slots, op))
                             && changed != Value::NIL
                         {
@@ -248,8 +251,9 @@ impl Machine {
                         self.set(slots, op.a, self.retain(*member));
                     }
                     OpKind::SetMember => {
+                        self.observe_store(op, slots.d(op));
                         let member = attempt!(self.member(slots.get(op.b), op.x));
-                        self.replace(member, self.retain(slots.d(op)));
+                        self.heap.replace(member, self.heap.retain(slots.d(op)));
                         self.keep_result(slots, op, Value::NIL);
                     }
                     OpKind::UpdateMember => {
@@ -366,7 +370,7 @@ impl Machine {
         // SAFETY: the closure stays in its slot, or moves to the callee's, until the arguments have been passed.
         let (entry, bound) = unsafe { (super::calls::detach(view.entry()), super::calls::detach(view.bound())) };
         let object = Value::handle(view.owner().0, Tag::Object);
-        site.note(entry.blueprint_id, entry);
+        site.note(entry, bound.len());
         (!self.is_destructed(object)).then_some(Direct { entry, object, origin: Origin::Closure, bound, args })
     }
 

@@ -37,7 +37,8 @@ impl Machine {
         let first = if self.nesting > 0 { self.dying.len().saturating_sub(8) } else { 0 };
         for index in (first..self.dying.len()).rev() {
             let handle = self.dying[index];
-            if !self.has_waiting_frames(handle) && self.frame_records().iter().rev().all(|frame| frame.object != handle) {
+            if !self.has_waiting_frames(handle) && self.frame_records().iter().rev().all(|frame| frame.object != handle)
+            {
                 self.dying.swap_remove(index);
                 let blueprint = self.registry.get(self.object_node(handle).blueprint_id);
                 self.heap.release(blueprint.map_or(Value::NIL, |blueprint| blueprint.anchor));

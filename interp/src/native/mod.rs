@@ -118,7 +118,14 @@ pub(crate) fn stack_pointer() -> usize {
 }
 
 /// The entry slot of a body that has no compiled code.
-pub(crate) unsafe extern "C" fn interpret(frame: *mut Frame, a: Value, b: Value, c: Value, d: Value, e: Value) -> Value {
+pub(crate) unsafe extern "C" fn interpret(
+    frame: *mut Frame,
+    a: Value,
+    b: Value,
+    c: Value,
+    d: Value,
+    e: Value,
+) -> Value {
     // SAFETY: the caller follows the calling convention, so the record is filled and the machine is the running one.
     unsafe {
         let Frame { object, origin, .. } = *frame;

@@ -2,8 +2,8 @@
 
 use alloc::{borrow::Cow, format, vec::Vec};
 
-use crate::heap::layout::Node;
 use crate::heap::Text;
+use crate::heap::layout::Node;
 use crate::isa::Operator;
 use crate::plan::{Relation, Unary};
 use crate::syscall::bad_argument;
@@ -182,7 +182,9 @@ impl Machine {
                     return self.make_joined(&[Text::new(&start), Text::new(&end)], 24);
                 }
             }
-            (View::Mapping(_), View::Mapping(_)) if adds => return self.add_mappings(a, b, operator == Operator::Append),
+            (View::Mapping(_), View::Mapping(_)) if adds => {
+                return self.add_mappings(a, b, operator == Operator::Append);
+            }
             (View::Mapping(_), View::Mapping(_)) if operator == Operator::Mul => return self.compose(a, b),
             _ => {}
         }
@@ -229,7 +231,7 @@ impl Machine {
                 return self.add_mappings(old, operand, true);
             }
             let new = self.binary(operator, old, operand, true)?;
-            self.replace(slot, self.retain(new));
+            self.heap.replace(slot, self.heap.retain(new));
             Ok(new)
         }
     }

@@ -90,7 +90,8 @@ impl Heap {
     }
 
     fn sequence_length(&self, sequence: Value) -> Option<usize> {
-        matches!(self.view(sequence), View::Array(_) | View::String(_) | View::Buffer(_)).then(|| self.size_of(sequence))
+        matches!(self.view(sequence), View::Array(_) | View::String(_) | View::Buffer(_))
+            .then(|| self.size_of(sequence))
     }
 
     pub(crate) fn position_from_end(&self, sequence: Value, back: Value) -> Result<Value> {

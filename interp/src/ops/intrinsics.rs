@@ -28,7 +28,9 @@ fn implementation(intrinsic: Intrinsic) -> (Effects, SyscallFn) {
     match intrinsic {
         Intrinsic::MapGet => (Pure, |vm, args| vm.index(args[0], args[1])),
         Intrinsic::MapSet => (Any, owned!(|vm, args| vm.set_index(args[0], args[1], args[2]))),
-        Intrinsic::MapUpdate => (Any, owned!(|vm, args| vm.update_index(args[0], args[1], operator(args[3])?, args[2]))),
+        Intrinsic::MapUpdate => {
+            (Any, owned!(|vm, args| vm.update_index(args[0], args[1], operator(args[3])?, args[2])))
+        }
         Intrinsic::MemberGet => (Pure, member_get),
         Intrinsic::MemberSet => (Any, member_set),
         Intrinsic::MemberUpdate => (Any, owned!(|vm, args| member_update(vm, args))),

@@ -8,6 +8,6 @@ mod containers;
 mod intrinsics;
 mod sets;
 
-pub use arithmetic::int_operation;
 pub(crate) use arithmetic::float_operation;
+pub use arithmetic::int_operation;
 pub(crate) use intrinsics::core_syscalls;

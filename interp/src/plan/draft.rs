@@ -87,7 +87,8 @@ fn slot_of(code: &Code, slot: Slot) -> FrameSlot {
 
 /// One operation for each instruction, or two for an update.
 pub(super) fn translate(code: &Code, constants: &[Value]) -> Drafts {
-    let mut sources: Vec<_> = (0..code.words.len() as u32).map(|pc| Source { pc, handler: None, cleanup: false }).collect();
+    let mut sources: Vec<_> =
+        (0..code.words.len() as u32).map(|pc| Source { pc, handler: None, cleanup: false }).collect();
     for handler in code.handlers.iter().rev() {
         for source in &mut sources[handler.start as usize..handler.end as usize] {
             (source.handler, source.cleanup) = (NonZeroU32::new(handler.target), handler.cleanup);
@@ -166,7 +167,9 @@ fn translate_one(code: &Code, constants: &[Value], instruction: Instruction, sou
         Opcode::Not => unary(Unary::Not),
         Opcode::Complement => unary(Unary::Complement),
         Opcode::Jump => Draft { x, ..new(OpKind::Jump, 0) },
-        Opcode::JumpIf | Opcode::JumpUnless => Draft { x, b: a, sense: opcode == Opcode::JumpIf, ..new(OpKind::JumpIf, 0) },
+        Opcode::JumpIf | Opcode::JumpUnless => {
+            Draft { x, b: a, sense: opcode == Opcode::JumpIf, ..new(OpKind::JumpIf, 0) }
+        }
         Opcode::Switch => Draft { x, b: a, ..new(OpKind::Switch, 0) },
         Opcode::Next => Draft { x, b: a, c: Operand::Slot(a + 1), ..new(OpKind::Next, a + 2) },
         Opcode::Catch => new(OpKind::Catch, a),

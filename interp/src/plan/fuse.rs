@@ -100,7 +100,9 @@ fn specialise(op: &mut Draft, first: FrameSlot, index: u32) -> Option<()> {
     *op = match (Intrinsic::from_number(op.x)?, &op.args[..]) {
         (Intrinsic::MapGet, &[_, c]) => Draft { kind: OpKind::Index, c, ..plain },
         (Intrinsic::MapSet, &[_, c, d]) => Draft { kind: OpKind::SetIndex, c, d, x: index + 1, ..plain },
-        (Intrinsic::MapUpdate, &[_, c, d, by]) => Draft { kind: OpKind::UpdateIndex, c, d, operator: operator(by)?, ..plain },
+        (Intrinsic::MapUpdate, &[_, c, d, by]) => {
+            Draft { kind: OpKind::UpdateIndex, c, d, operator: operator(by)?, ..plain }
+        }
         (Intrinsic::MemberGet, &[_, member]) => Draft { kind: OpKind::Member, x: number(member)?, ..plain },
         (Intrinsic::MemberSet, &[_, member, d]) => Draft { kind: OpKind::SetMember, d, x: number(member)?, ..plain },
         (Intrinsic::MemberUpdate, &[_, member, d, by]) => {

@@ -39,7 +39,8 @@ impl Liveness {
         let mut grew = false;
         for (index, op) in drafts.ops.iter().enumerate().rev() {
             let mut set = [0u64; TRACKED / 64];
-            let join = |set: &mut [u64], from: usize| set.iter_mut().zip(self.at(from).0).for_each(|(to, from)| *to |= from);
+            let join =
+                |set: &mut [u64], from: usize| set.iter_mut().zip(self.at(from).0).for_each(|(to, from)| *to |= from);
             let targets = drafts.targets(index);
             if op.kind.falls_through() {
                 join(&mut set, index + 1);
@@ -61,7 +62,8 @@ impl Liveness {
                 set[usize::from(slot) / 64] |= 1 << (slot % 64);
             }
             let stored = &mut self.sets[index * self.words..][..self.words];
-            grew |= stored.iter_mut().zip(set).fold(false, |grew, (old, new)| grew | (core::mem::replace(old, new) != new));
+            grew |=
+                stored.iter_mut().zip(set).fold(false, |grew, (old, new)| grew | (core::mem::replace(old, new) != new));
         }
         grew
     }

@@ -170,6 +170,8 @@ impl Seen {
     pub const GENERIC: u64 = 1 << 15;
     /// A constant key was not where it was before.
     pub const MOVED: u64 = 1 << 28;
+    /// Native code guessed wrong about what enters the loop that starts here.
+    pub const MIXED_LOOP: u64 = 1 << 29;
 
     #[inline(always)]
     pub(crate) const fn types(b: TypeSet, c: TypeSet) -> u64 {
@@ -318,7 +320,9 @@ impl Arg {
 pub struct Target {
     /// 0 while unused.
     pub blueprint_id: u32,
-    pub count: u32,
+    pub count: u16,
+    /// How many arguments the closure had bound.
+    pub bound: u16,
     /// Valid while the blueprint is registered. Null if it lacks the function.
     pub entry: *const Entry,
 }
@@ -339,7 +343,7 @@ pub struct Site {
 
 impl Site {
     pub(super) fn new(args: Box<[Arg]>, spread: bool) -> Self {
-        let unused = Target { blueprint_id: 0, count: 0, entry: core::ptr::null() };
+        let unused = Target { blueprint_id: 0, count: 0, bound: 0, entry: core::ptr::null() };
         let (count, megamorphic) = (Cell::new(0), Cell::new(false));
         Self { args, spread, count, targets: [unused; 4].map(Cell::new), megamorphic, named: Cell::new(Value::NIL) }
     }
@@ -349,21 +353,25 @@ impl Site {
     pub(crate) fn hit(&self, matches: impl Fn(&Target) -> bool) -> Option<*const Entry> {
         let cell = self.targets.iter().find(|cell| matches(&cell.get()))?;
         let target = cell.get();
-        cell.set(Target { count: target.count.wrapping_add(1), ..target });
+        cell.set(Target { count: target.count.saturating_add(1), ..target });
         Some(target.entry)
     }
 
     /// Counts a call of a closure over `entry`.
     #[inline(always)]
-    pub(crate) fn note(&self, blueprint_id: u32, entry: *const Entry) {
-        if self.hit(|target| target.entry == entry && target.blueprint_id == blueprint_id).is_none() {
-            self.record(blueprint_id, entry);
+    pub(crate) fn note(&self, entry: &Entry, bound: usize) {
+        let (blueprint_id, bound) = (entry.blueprint_id, bound as u16);
+        let same = |target: &Target| {
+            core::ptr::eq(target.entry, entry) && (target.blueprint_id, target.bound) == (blueprint_id, bound)
+        };
+        if self.hit(same).is_none() {
+            self.record(blueprint_id, entry, bound);
         }
     }
 
-    pub(crate) fn record(&self, blueprint_id: u32, entry: *const Entry) {
+    pub(crate) fn record(&self, blueprint_id: u32, entry: *const Entry, bound: u16) {
         match self.targets.iter().find(|cell| cell.get().blueprint_id == 0) {
-            Some(unused) => unused.set(Target { blueprint_id, count: 1, entry }),
+            Some(unused) => unused.set(Target { blueprint_id, count: 1, bound, entry }),
             None => self.megamorphic.set(true),
         }
     }
@@ -378,7 +386,7 @@ pub struct Arm {
 
 /// A switch table whose cases name arms.
 pub struct Switch {
-    /// Inclusive ranges, ascending, with their arms. For a string switch, the bits of the interned handles, and of 0.
+    /// Inclusive ranges, ascending, with their arms. For a string switch, the ledger indexes of the interned strings, and 0 for 0.
     pub cases: Vec<(i64, i64, u32)>,
     pub strings: bool,
     pub default: u32,
@@ -394,8 +402,9 @@ impl Switch {
         let arm = |target| targets.partition_point(|&each| each < target) as u32;
         let mut cases: Vec<_> = table.ranges.iter().map(|case| (case.0, case.1, arm(case.2))).collect();
         if !strings.is_empty() {
-            let key = |key: Value, arm| (key.0.into(), key.0.into(), arm);
-            cases = cases.iter().filter(|case| case.0 <= 0 && 0 <= case.1).map(|case| key(Value::ZERO, case.2)).collect();
+            let key = |key: Value, arm| (key.index().into(), key.index().into(), arm);
+            cases =
+                cases.iter().filter(|case| case.0 <= 0 && 0 <= case.1).map(|case| key(Value::ZERO, case.2)).collect();
             cases.extend(strings.iter().zip(&table.strings).map(|(&string, case)| key(string, arm(case.1))));
             cases.sort_by_key(|case| case.0);
             cases.dedup_by_key(|case| case.0);
