@@ -136,6 +136,8 @@ pub enum Assignment {
 pub enum Callee {
     Slot(u16),
     Syscall(u16),
+    /// A syscall that gives 0 unless its one argument is a closure, so that a jump need only test the type.
+    ClosureKind(u16),
     Intrinsic(Intrinsic),
     /// The first two arguments are the object and the name.
     Other(Origin),

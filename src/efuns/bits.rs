@@ -22,7 +22,9 @@ fn bit(vm: &Heap, args: &Args) -> Result<usize> {
 }
 
 fn is_set(bits: &str, bit: usize) -> bool {
-    bits.as_bytes().get(bit / PER_CHARACTER).is_some_and(|byte| byte.wrapping_sub(b' ') >> (bit % PER_CHARACTER) & 1 == 1)
+    bits.as_bytes()
+        .get(bit / PER_CHARACTER)
+        .is_some_and(|byte| byte.wrapping_sub(b' ') >> (bit % PER_CHARACTER) & 1 == 1)
 }
 
 fn change_bit(vm: &Heap, args: &Args, set: bool) -> Result<Value> {

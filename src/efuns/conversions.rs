@@ -68,7 +68,7 @@ fn leading_hexadecimal(text: &str) -> Option<f64> {
 fn to_int(vm: &mut Machine, args: &Args) -> Result<Value> {
     let n = match vm.view(args[0]) {
         View::Int(_) => return Ok(args[0]),
-        View::Float(x) => Some(hauki_interp::float_to_int(x)),
+        View::Float(x) => Some(x as i64),
         View::String("") => Some(0),
         View::String(text) => leading_int(text),
         View::Buffer(bytes) => Some(bytes.first_chunk().map_or(0, |&word| i32::from_be_bytes(word).into())),

@@ -3,21 +3,85 @@
 #[macro_use]
 mod table;
 
-pub(crate) mod prelude;
+mod arrays;
+mod bits;
+mod buffers;
+mod callbacks;
+mod calls;
+mod classes;
+mod commands;
+mod conversions;
+mod driver;
+mod environments;
+mod files;
+mod folders;
+mod identities;
+mod mappings;
+mod math;
+mod matrices;
+mod messages;
+mod nested;
+mod objects;
+mod ordering;
+pub mod prelude;
+mod programs;
+mod random;
+mod reference;
+mod text;
+mod time;
+mod timers;
 
 use hauki_interp::Syscall;
 use hauki_interp::isa::Intrinsic;
 
+pub use reference::reference;
 pub use table::{Body, Declaration, Family};
 
 /// In the order of the reference page.
 pub const FAMILIES: &[Family] = &[
-    // Family { title: "Strings", efuns: strings::EFUNS },
+    Family { title: "Strings", efuns: text::strings::EFUNS },
+    Family { title: "Formatting", efuns: text::sprintf::EFUNS },
+    Family { title: "Scanning", efuns: text::sscanf::EFUNS },
+    Family { title: "Regular expressions", efuns: text::patterns::EFUNS },
+    Family { title: "English", efuns: text::english::EFUNS },
+    Family { title: "Terminal colours", efuns: text::colour::EFUNS },
+    Family { title: "Encodings", efuns: text::encodings::EFUNS },
+    Family { title: "Hashes", efuns: text::hashes::EFUNS },
+    Family { title: "JSON", efuns: text::json::EFUNS },
+    Family { title: "Saving", efuns: text::save::EFUNS },
+    Family { title: "Arrays", efuns: arrays::EFUNS },
+    Family { title: "Mappings", efuns: mappings::EFUNS },
+    Family { title: "Callbacks", efuns: callbacks::EFUNS },
+    Family { title: "Sorting", efuns: ordering::EFUNS },
+    Family { title: "Nested values", efuns: nested::EFUNS },
+    Family { title: "Classes", efuns: classes::EFUNS },
+    Family { title: "Conversions", efuns: conversions::EFUNS },
+    Family { title: "Numbers", efuns: math::EFUNS },
+    Family { title: "Random numbers", efuns: random::EFUNS },
+    Family { title: "Matrices", efuns: matrices::EFUNS },
+    Family { title: "Buffers", efuns: buffers::EFUNS },
+    Family { title: "Bit strings", efuns: bits::EFUNS },
+    Family { title: "Time", efuns: time::EFUNS },
+    Family { title: "Objects", efuns: objects::EFUNS },
+    Family { title: "Programs", efuns: programs::EFUNS },
+    Family { title: "Calls and closures", efuns: calls::EFUNS },
+    Family { title: "Environments", efuns: environments::EFUNS },
+    Family { title: "Livings and commands", efuns: commands::EFUNS },
+    Family { title: "Messages", efuns: messages::EFUNS },
+    Family { title: "Timers", efuns: timers::EFUNS },
+    Family { title: "Users and privileges", efuns: identities::EFUNS },
+    Family { title: "Files", efuns: files::EFUNS },
+    Family { title: "Folders", efuns: folders::EFUNS },
+    Family { title: "The driver", efuns: driver::EFUNS },
 ];
 
 /// What efuns keep between calls, in one VM. Making it must cost nothing.
 #[derive(Default)]
-pub struct State {}
+pub struct State {
+    clock: time::Clock,
+    random: Option<fastrand::Rng>,
+    text: text::State,
+}
 
 fn declarations() -> impl Iterator<Item = &'static Declaration> {
     FAMILIES.iter().flat_map(|family| family.efuns)

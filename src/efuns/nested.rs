@@ -79,7 +79,8 @@ fn has_cycle(vm: &mut Machine, args: &Args) -> Result<Value> {
         Enter(Value),
         Leave(Value),
     }
-    let enter = |part: Value| matches!(part.tag(), Tag::Array | Tag::Mapping | Tag::Closure).then_some(Step::Enter(part));
+    let enter =
+        |part: Value| matches!(part.tag(), Tag::Array | Tag::Mapping | Tag::Closure).then_some(Step::Enter(part));
     let (mut steps, mut is_open) = (vec![Step::Enter(args[0])], HashMap::default());
     while let Some(step) = steps.pop() {
         match step {
@@ -92,7 +93,9 @@ fn has_cycle(vm: &mut Machine, args: &Args) -> Result<Value> {
                     steps.push(Step::Leave(value));
                     vm.charge(1 + vm.size_of(value) / 8);
                     match vm.view(value) {
-                        View::Array(parts) | View::Class(parts) => steps.extend(parts.iter().copied().filter_map(enter)),
+                        View::Array(parts) | View::Class(parts) => {
+                            steps.extend(parts.iter().copied().filter_map(enter))
+                        }
                         View::Closure(closure) => steps.extend(closure.bound().iter().copied().filter_map(enter)),
                         View::Mapping(entries) => {
                             steps.extend(entries.iter().flat_map(<[Value; 2]>::from).filter_map(enter));

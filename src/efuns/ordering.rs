@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use hauki_interp::{Args, Heap, Machine, Result, Value, View, fail};
+use hauki_interp::{Args, Heap, Result, Value, View, fail};
 
 efuns! {
     /// A sorted copy, in which equal elements keep their order. A callback, as for `map`, is passed two elements and
@@ -42,7 +42,9 @@ fn sort(vm: &Heap, args: &Args) -> Result<Value> {
     };
     match sorted {
         Some(array) => array,
-        None if rows => fail!("sort_array() cannot handle arrays of arrays whose 1st elems\naren't strings/ints/floats"),
+        None if rows => {
+            fail!("sort_array() cannot handle arrays of arrays whose 1st elems\naren't strings/ints/floats")
+        }
         None => fail!("{MIXED}"),
     }
 }

@@ -142,7 +142,9 @@ fn without_locale(format: &str) -> String {
 
 fn strftime(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (pattern, seconds) = (args.str(vm, 0)?, args.int(vm, 1)?);
-    let Some(moment) = in_zone(seconds, TimeZone::system()) else { fail!("strftime(): {seconds} is outside the calendar.") };
+    let Some(moment) = in_zone(seconds, TimeZone::system()) else {
+        fail!("strftime(): {seconds} is outside the calendar.")
+    };
     format(vm, &moment, &without_locale(pattern))
 }
 

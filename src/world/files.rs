@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use cap_std::fs::{Dir, File};
+use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 use foldhash::HashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,10 +77,22 @@ impl Files {
         self.root.as_ref().ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
+    pub fn metadata(&self, path: &MudPath) -> io::Result<Metadata> {
+        self.root()?.metadata(path)
+    }
+
     /// Opens a regular file: a pipe or a device could block for ever.
     pub fn open(&self, path: &MudPath) -> io::Result<File> {
-        let root = self.root()?;
-        if root.metadata(path)?.is_file() { root.open(path) } else { Err(io::ErrorKind::NotFound.into()) }
+        if self.metadata(path)?.is_file() { self.root()?.open(path) } else { Err(io::ErrorKind::NotFound.into()) }
+    }
+
+    /// Opens a regular file for writing, and makes it if there is none.
+    pub fn create(&self, path: &MudPath, options: &mut OpenOptions) -> io::Result<File> {
+        match self.metadata(path) {
+            Ok(metadata) if metadata.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+            Ok(metadata) if !metadata.is_file() => Err(io::ErrorKind::Unsupported.into()),
+            _ => self.root()?.open_with(path, options.write(true).create(true)),
+        }
     }
 
     /// The whole file, unless it has more than `limit` bytes.

@@ -1,41 +1,127 @@
 //! Everything around the machine: loading, the master, timers, environments, commands and the sandboxed files.
+//!
+//! The [`World`] is the machine's host. Whatever may run LPC is a free function that takes the machine, since LPC can
+//! change any part of the world. An OID that is held across such a call must be [kept](Hosted::hold), or it could come
+//! to name another object.
 
+pub mod budget;
+pub mod calls;
+pub mod commands;
+pub mod console;
 pub mod files;
+pub mod inventory;
+pub mod lifecycle;
+pub mod loader;
+pub mod master;
+pub mod messages;
+pub mod objects;
+pub mod shadows;
+mod sources;
+pub mod timers;
 
+use std::io;
 use std::sync::Arc;
 
-use hauki_interp::{Machine, Oid, Result};
+use hauki_interp::{BlueprintId, Entry, Error, Hooks, Machine, Oid, Result, Value};
 
 use crate::compiler::Program;
 use crate::efuns;
 pub use files::{Access, Files, MudPath};
+pub use loader::load;
+pub use master::permit;
 
-/// The machine's host.
-#[derive(Default)]
 pub struct World {
+    pub budget: budget::Budget,
+    pub commands: commands::Commands,
+    pub console: console::Console,
     pub efuns: efuns::State,
     pub files: Files,
-    /// By `blueprint_id`.
-    programs: Vec<Option<Arc<Program>>>,
+    pub loader: loader::Loader,
+    pub master: master::Master,
+    pub objects: objects::Objects,
+    pub symbols: calls::Symbols,
+    pub timers: timers::Timers,
+    /// Why the fatal error that is under way was raised, if no program is at fault.
+    pub stop: Option<Stop>,
+}
+
+pub enum Stop {
+    Shutdown(i64),
+    Output(io::Error),
+}
+
+impl World {
+    pub const HOOKS: Hooks = Hooks { poll: budget::poll, route: calls::route, error: |_, _, _| (), object_name };
+
+    /// The error that ends the evaluation for this reason.
+    pub fn stop(&mut self, reason: Stop) -> Error {
+        self.stop = Some(reason);
+        Error::fatal("The driver is stopping.\n")
+    }
+}
+
+/// A machine whose host is a [`World`].
+pub trait Hosted {
+    fn world(&self) -> &World;
+    fn world_mut(&mut self) -> &mut World;
+    fn is_alive(&self, oid: Oid) -> bool;
+    /// The current object, unless it has been destructed.
+    fn this_object(&self) -> Option<Oid>;
+    /// The handle of `oid` as a temporary, which stops the OID from being reused.
+    fn hold(&self, oid: Oid) -> Value;
+    fn handle_or_zero(&self, oid: Option<Oid>) -> Value;
+    fn handles(&self, oids: &[Oid]) -> Result<Value>;
+}
+
+impl Hosted for Machine {
+    #[inline]
+    fn world(&self) -> &World {
+        self.host()
+    }
+
+    #[inline]
+    fn world_mut(&mut self) -> &mut World {
+        self.host_mut()
+    }
+
+    #[inline]
+    fn is_alive(&self, oid: Oid) -> bool {
+        self.object(self.valid_handle(oid)).is_some()
+    }
+
+    #[inline]
+    fn this_object(&self) -> Option<Oid> {
+        self.object(self.valid_handle(self.current_oid()))
+    }
+
+    #[inline]
+    fn hold(&self, oid: Oid) -> Value {
+        self.keep(self.valid_handle(oid))
+    }
+
+    #[inline]
+    fn handle_or_zero(&self, oid: Option<Oid>) -> Value {
+        oid.filter(|&oid| self.is_alive(oid)).map_or(Value::ZERO, |oid| self.valid_handle(oid))
+    }
+
+    fn handles(&self, oids: &[Oid]) -> Result<Value> {
+        self.new_array_from(oids.len(), oids.iter().map(|&oid| self.valid_handle(oid)))
+    }
 }
 
 /// The program of an object: `variables[i]` describes `vm.variables(oid)[i]`.
 pub fn program(vm: &Machine, oid: Oid) -> Option<&Arc<Program>> {
-    vm.host::<World>().programs.get(vm.moi(oid).blueprint_id as usize)?.as_ref()
+    vm.world().objects[oid].blueprint.as_ref().map(|blueprint| &blueprint.program)
+}
+
+/// The function of this name in an object, whether or not it is public.
+pub fn function<'a>(vm: &'a Machine, oid: Oid, name: &str) -> Option<&'a Entry> {
+    vm.blueprint(BlueprintId(vm.moi(oid).blueprint_id))?.function(name)
 }
 
 /// As `file_name` gives it: `/lib/thing`, or `/lib/thing#3` for a clone.
 pub fn object_name(vm: &Machine, oid: Oid) -> String {
-    program(vm, oid).map_or_else(String::new, |program| program.path.to_string())
-}
-
-/// Sends `text` where `write` does. It may run LPC.
-pub fn write(_vm: &mut Machine, text: &str) -> Result<()> {
-    print!("{text}");
-    Ok(())
-}
-
-/// Asks the master whether the current object may use `path` for `efun`. It may run LPC.
-pub fn permit(_vm: &mut Machine, path: &str, _access: Access, _efun: &str) -> Result<Option<MudPath>> {
-    Ok(MudPath::new(path))
+    let objects = &vm.world().objects;
+    let name = objects.base_name(oid);
+    objects[oid].clone_number.map_or_else(|| name.to_owned(), |number| format!("{name}#{number}"))
 }

@@ -115,6 +115,7 @@ impl<'a> Checker<'a, '_> {
                 let count = Some(arguments.len()).filter(|_| !arguments.iter().any(Node::is_spread));
                 match self.host.efun_code(&efun.name, count) {
                     Some(code) => Callee::Slot(self.add_unnamed(Code { hidden: true, ..Code::clone(&code) }, at)),
+                    None if efun.name == "functionp" && count == Some(1) => Callee::ClosureKind(syscall),
                     None => Callee::Syscall(syscall),
                 }
             }

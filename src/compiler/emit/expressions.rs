@@ -76,6 +76,11 @@ impl<'t> Emitter<'t> {
             Kind::Int(value) if (*value != 0) == when => self.jump(target),
             Kind::Int(_) => {}
             Kind::Unary(UnaryOperator::Not, operand) => self.branch(operand, !when, target, free),
+            Kind::Call(Callee::ClosureKind(_), arguments) if let [value] = &arguments[..] => {
+                self.value(value, free + 1);
+                self.test_type(TypeSet::CLOSURE, free);
+                self.jump_if(when, free, target);
+            }
             Kind::ShortCircuit(operator @ (BinaryOperator::And | BinaryOperator::Or), operands) => {
                 let (deciding, next) = (*operator == BinaryOperator::Or, self.asm.label());
                 if let Some((last, tests)) = operands.split_last() {
@@ -189,7 +194,9 @@ impl<'t> Emitter<'t> {
         self.set_line(at);
         match callee {
             Callee::Slot(slot) => self.emit(Opcode::Call, free, count, slot.into()),
-            Callee::Syscall(syscall) => self.emit(Opcode::Syscall, free, count, syscall.into()),
+            Callee::Syscall(syscall) | Callee::ClosureKind(syscall) => {
+                self.emit(Opcode::Syscall, free, count, syscall.into())
+            }
             Callee::Intrinsic(intrinsic) => self.intrinsic(free, count, intrinsic),
             Callee::Other(origin) => self.emit(Opcode::CallOther, free, count, origin as u32),
             Callee::Closure => self.emit(Opcode::EcallClosure, free, count, 0),

@@ -1,0 +1,48 @@
+//! The command line's grammar.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser};
+use hauki::JitMode;
+
+/// An LPC virtual machine with an x86-64 JIT.
+#[derive(Parser)]
+#[command(name = "hauki", version)]
+pub enum Command {
+    /// Load FILE, call its main(), and run on until no timer is left
+    Run(Run),
+    /// Print the syntax tree of FILE as JSON
+    Ast(Script),
+    /// Print the VTable, constants and bytecode of FILE
+    Disasm(Script),
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub script: Script,
+    /// When to compile functions to native code
+    #[arg(long, value_enum, default_value_t, value_name = "MODE")]
+    pub jit: JitMode,
+    /// Print to stderr what was compiled, the time that took, and side exits by reason
+    #[arg(long)]
+    pub stats: bool,
+    /// Stop main(), or a timer, that runs for longer than this
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub eval_limit: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct Script {
+    /// An LPC source file (.lpc or .c)
+    pub file: PathBuf,
+    /// The mudlib's root, which must hold FILE [default: the folder of FILE]
+    #[arg(long, value_name = "FOLDER")]
+    pub root: Option<PathBuf>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("expected a positive number")
+}

@@ -1,0 +1,87 @@
+//! Call-outs and heart beats.
+
+use std::time::Duration;
+
+use hauki_interp::{Args, Machine, Result, Value};
+
+use super::calls::function;
+use crate::world::Hosted;
+use crate::world::timers::{self, CallOut, Key};
+
+efuns! {
+    /// Calls a closure, or a function of this object, after that many seconds and with the same `this_player()`.
+    /// Gives a positive handle.
+    "int call_out(string|function, int|float, ...)", ReadsFrames => call_out;
+    /// The same as `call_out`.
+    "int call_out_walltime(string|function, int|float, ...)", ReadsFrames => call_out;
+    /// The whole seconds until a call-out, given by its handle or as this object's next one of that name; or -1.
+    "int find_call_out(int|string)", ReadsFrames => find_call_out;
+    /// Cancels a call-out and gives what `find_call_out` would have. Without an argument it cancels all of this object's.
+    "int remove_call_out(int|string?)", Any => remove_call_out;
+    /// Every pending call-out, soonest first, as `({ object, function name, seconds left })`.
+    "mixed *call_out_info()", Pure => call_out_info;
+    /// Has `heart_beat()` called in this object at every nth beat, or with 0 no longer.
+    "void set_heart_beat(int)", ReadsFrames => set_heart_beat;
+    /// What `set_heart_beat` has set.
+    "int query_heart_beat(object = this_object())", Pure => query_heart_beat;
+    /// The objects whose hearts beat.
+    "object *heart_beats()", Pure => heart_beats;
+}
+
+fn call_out(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let function = function(vm, args, 0)?;
+    let delay = Duration::from_millis((args.number(vm, 1)? * 1000.0).round() as u64);
+    let Some(this) = vm.this_object() else { return Ok(Value::ZERO) };
+    timers::call_out(vm, this, function, delay, args.rest(2)).map(|handle| vm.new_int(handle))
+}
+
+fn find(vm: &Machine, args: &Args) -> Result<Option<Key>> {
+    if let Some(handle) = vm.int(args[0]) {
+        return Ok(vm.world().timers.key_of(handle));
+    }
+    let name = vm.str(args[0]).ok_or_else(|| args.bad(vm, 0, "int or string"))?;
+    Ok(timers::call_outs(vm, Some(vm.current_oid()))
+        .find(|each| vm.str(each.function) == Some(name))
+        .map(|each| each.key))
+}
+
+fn seconds_left(vm: &Machine, key: Option<Key>) -> Value {
+    vm.new_int(key.map_or(-1, |key| vm.world().timers.seconds_left(key)))
+}
+
+fn find_call_out(vm: &mut Machine, args: &Args) -> Result<Value> {
+    Ok(seconds_left(vm, find(vm, args)?))
+}
+
+fn remove_call_out(vm: &mut Machine, args: &Args) -> Result<Value> {
+    if !args.has(0) {
+        timers::cancel_call_outs(vm, vm.current_oid());
+        return Ok(Value::ZERO);
+    }
+    let key = find(vm, args)?.inspect(|&key| timers::cancel(vm, key));
+    Ok(seconds_left(vm, key))
+}
+
+fn call_out_info(vm: &mut Machine, _: &Args) -> Result<Value> {
+    let describe = |CallOut { key, owner, function }| {
+        let name = vm.closure(function).map_or(Ok(function), |closure| vm.new_string(&closure.entry().code().name))?;
+        vm.new_array(&[vm.valid_handle(owner), name, seconds_left(vm, Some(key))])
+    };
+    vm.new_array(&timers::call_outs(vm, None).map(describe).collect::<Result<Vec<_>>>()?)
+}
+
+fn set_heart_beat(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let periods = args.int(vm, 0)?;
+    if let Some(this) = vm.this_object() {
+        timers::set_heart_beat(vm, this, if periods < 0 { 1 } else { periods.try_into().unwrap_or(u32::MAX) });
+    }
+    Ok(Value::ZERO)
+}
+
+fn query_heart_beat(vm: &mut Machine, args: &Args) -> Result<Value> {
+    Ok(vm.new_int(timers::heart_beat(vm, args.object(vm, 0)?).into()))
+}
+
+fn heart_beats(vm: &mut Machine, _: &Args) -> Result<Value> {
+    vm.handles(&vm.world().timers.beating().collect::<Vec<_>>())
+}

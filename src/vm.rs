@@ -1,0 +1,166 @@
+//! A machine and its world.
+
+use std::io;
+
+use cap_std::fs::Dir;
+use hauki_interp::isa::{Intrinsic, Listing, Origin};
+use hauki_interp::{Machine, Oid, Setup, Value};
+
+use crate::memory::Reservation;
+use crate::world::budget::Budget;
+use crate::world::console::Console;
+use crate::world::loader::{self, Loader};
+use crate::world::master::{self, Master};
+use crate::world::timers::{self, Timers};
+use crate::world::{self, Files, Hosted, MudPath, Stop, World, calls, commands};
+use crate::{Error, JitMode, Options, efuns};
+
+/// An LPC virtual machine.
+///
+/// ```
+/// let source = "int twice(int n) { return 2 * n; }";
+/// let sources = vec![("/math.lpc".into(), source.into())];
+/// let mut vm = hauki::Vm::new(hauki::Options { sources, ..Default::default() })?;
+/// let math = vm.load("/math")?;
+/// let result = vm.call(math, "twice", &[hauki::Value::small(21)])?;
+/// assert_eq!(vm.machine().int(result), Some(42));
+/// # Ok::<(), hauki::Error>(())
+/// ```
+pub struct Vm {
+    machine: Machine,
+    jit: JitMode,
+    skip_waits: bool,
+}
+
+impl Vm {
+    pub fn new(options: Options) -> Result<Self, Error> {
+        let Options { mut limits, jit, skip_waits, .. } = options;
+        let root = options.root.map(|root| {
+            Dir::open_ambient_dir(&root, cap_std::ambient_authority())
+                .map_err(|cause| Error::Setup(format!("open the folder {}", root.display()), cause))
+        });
+        let sources = options.sources.into_iter().map(|(path, text)| match MudPath::new(&path) {
+            Some(path) => Ok((path, text.into())),
+            None => Err(Error::Setup(format!("add the source {path}"), io::ErrorKind::InvalidFilename.into())),
+        });
+        let world = World {
+            budget: Budget::new(options.eval_limit),
+            commands: Default::default(),
+            console: Console::new(options.output, options.log),
+            efuns: Default::default(),
+            files: Files::new(root.transpose()?, sources.collect::<Result<_, _>>()?),
+            loader: Loader::new(options.include_path),
+            master: Default::default(),
+            objects: Default::default(),
+            symbols: Default::default(),
+            timers: Timers::new(options.heart_beat),
+            stop: None,
+        };
+        let memory = Reservation::new(&mut limits).map_err(|cause| Error::Setup("reserve memory".into(), cause))?;
+        let (memory, host) = (Box::new(memory), Box::new(world));
+        let setup = Setup { limits, memory, syscalls: efuns::syscalls().collect(), hooks: World::HOOKS, host };
+        Ok(Self { machine: Machine::new(setup).map_err(Error::Lpc)?, jit, skip_waits })
+    }
+
+    /// The machine, to make and read values.
+    pub fn machine(&mut self) -> &mut Machine {
+        &mut self.machine
+    }
+
+    /// What the JIT has done so far, as text.
+    pub fn stats(&self) -> String {
+        format!("JIT mode: {:?}; nothing was compiled\n", self.jit)
+    }
+
+    /// The object of this name, loaded if need be. Its OID names it until it is destructed.
+    pub fn load(&mut self, name: &str) -> Result<Oid, Error> {
+        self.scoped(|vm| loader::load(vm, name))?.ok_or_else(|| Error::NotFound(format!("the object {name}")))
+    }
+
+    /// Puts an object in the place of the built-in master. From then on, what it does not allow is refused.
+    pub fn set_master(&mut self, name: &str) -> Result<(), Error> {
+        self.machine.world_mut().master = Master::Mudlib(self.load(name)?);
+        Ok(())
+    }
+
+    /// Calls a function. The result is one of the machine's temporaries: see `Heap::release_to`.
+    pub fn call(&mut self, object: Oid, function: &str, args: &[Value]) -> Result<Value, Error> {
+        let result = self.evaluate(|vm| {
+            let name = vm.new_symbol(function)?;
+            calls::call_named(vm, object, name, args, Origin::Driver)
+        })?;
+        result.ok_or_else(|| Error::NotFound(format!("{function}() in {}", world::object_name(&self.machine, object))))
+    }
+
+    /// Loads a script and calls its `main()`, with the master as `this_player()`, then runs the timers.
+    pub fn run(&mut self, name: &str) -> Result<(), Error> {
+        let missing = self.scoped(|vm| {
+            let master = master::object(vm)?;
+            commands::as_player(vm, Some(master), |vm| {
+                let Some(script) = loader::load(vm, name)? else { return Ok(Some("the object")) };
+                vm.pin(vm.valid_handle(script));
+                vm.world_mut().console.script = Some(script);
+                let main = vm.new_symbol("main")?;
+                Ok(calls::call_named(vm, script, main, &[], Origin::Driver)?.is_none().then_some("main() in"))
+            })
+        })?;
+        match missing {
+            Some(what) => Err(Error::NotFound(format!("{what} {name}"))),
+            None => self.run_timers(),
+        }
+    }
+
+    /// Runs call-outs and heart beats until none is left. After an error, call it again to go on with the rest.
+    pub fn run_timers(&mut self) -> Result<(), Error> {
+        while let Some(wait) = self.machine.world_mut().timers.wait() {
+            if !self.skip_waits {
+                std::thread::sleep(wait);
+            }
+            self.scoped(timers::fire_next)?;
+        }
+        Ok(())
+    }
+
+    /// The AST of a file, as JSON.
+    pub fn ast_json(&mut self, name: &str) -> Result<String, Error> {
+        self.scoped(|vm| loader::read(vm, name)?.map(|source| loader::ast_json(vm, &source)).transpose())?
+            .ok_or_else(|| Error::NotFound(format!("the object {name}")))
+    }
+
+    /// The VTable, constants and bytecode of a file. No LPC runs, which leaves the VM's objects unfit for use.
+    pub fn disassemble(mut self, name: &str) -> Result<String, Error> {
+        self.machine.world_mut().loader.compile_only = true;
+        let oid = self.load(name)?;
+        let core = Intrinsic::ALL.iter().map(|intrinsic| intrinsic.name().to_owned());
+        let names: Vec<_> =
+            core.chain(efuns::syscalls().map(|efun| format!("SYS_{}", efun.name.to_uppercase()))).collect();
+        let syscall_name = &|id: u32| names.get(id as usize).cloned().unwrap_or_else(|| id.to_string());
+        let program = world::program(&self.machine, oid);
+        Ok(program.map(|program| Listing { assembly: &program.assembly, syscall_name }.to_string()).unwrap_or_default())
+    }
+
+    /// As [`Self::evaluate`], for a job whose result is no value of the machine's.
+    fn scoped<T>(&mut self, job: impl FnOnce(&mut Machine) -> hauki_interp::Result<T>) -> Result<T, Error> {
+        let mark = self.machine.mark();
+        let result = self.evaluate(job);
+        self.machine.release_to(mark);
+        result
+    }
+
+    /// Runs one evaluation, on a fresh budget.
+    fn evaluate<T>(&mut self, job: impl FnOnce(&mut Machine) -> hauki_interp::Result<T>) -> Result<T, Error> {
+        let world = self.machine.world_mut();
+        world.budget.restart();
+        world.timers.catch_up();
+        let result = commands::keeping_player(&mut self.machine, job);
+        commands::set_failure(&mut self.machine, None);
+        let world = self.machine.world_mut();
+        match (world.stop.take(), result, world.console.flush()) {
+            (Some(Stop::Output(cause)), ..) => Err(Error::Output(cause)),
+            (None, Err(error), _) => Err(Error::Lpc(error)),
+            (_, _, Err(cause)) => Err(Error::Output(cause)),
+            (Some(Stop::Shutdown(status)), ..) => Err(Error::Shutdown(status)),
+            (None, Ok(value), Ok(())) => Ok(value),
+        }
+    }
+}

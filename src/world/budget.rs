@@ -1,0 +1,41 @@
+//! The evaluation cost: how long one call from the host, or one timer, may run.
+
+use std::time::{Duration, Instant};
+
+use hauki_interp::{Error, Machine, Result};
+
+use super::Hosted;
+
+/// The fuel between two looks at the clock: a few milliseconds at most.
+const FUEL: i64 = 1 << 20;
+
+pub struct Budget {
+    pub limit: Duration,
+    started: Instant,
+}
+
+impl Budget {
+    pub fn new(limit: Duration) -> Self {
+        Self { limit, started: Instant::now() }
+    }
+
+    pub fn restart(&mut self) {
+        self.started = Instant::now();
+    }
+
+    pub fn spent(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    pub fn left(&self) -> Duration {
+        self.limit.saturating_sub(self.spent())
+    }
+}
+
+pub fn poll(vm: &mut Machine) -> Result<()> {
+    vm.set_fuel(FUEL);
+    if vm.world().budget.left().is_zero() {
+        return Err(Error::fatal("Too long evaluation. Execution aborted.\n"));
+    }
+    Ok(())
+}

@@ -1,0 +1,207 @@
+//! Living objects, the commands that are offered to them, and `this_player()`.
+
+use foldhash::HashMap;
+use hauki_interp::isa::Origin;
+use hauki_interp::{Machine, Oid, Result, Value};
+
+use super::objects::Objects;
+use super::{Hosted, World, calls, inventory, messages, shadows};
+
+#[derive(Default)]
+pub struct Commands {
+    /// `this_player()`. It is cleared when that object is destructed.
+    pub player: Option<Oid>,
+    /// The verb of the command under way.
+    pub verb: Option<String>,
+    /// What `notify_fail` has left to be said, pinned.
+    pub failure: Option<Value>,
+    /// The objects that have each living name, oldest first.
+    names: HashMap<Box<str>, Vec<Oid>>,
+    actions_added: u64,
+}
+
+/// A command that an object offers to a living one.
+pub struct Action {
+    /// Ascending in the order added.
+    id: u64,
+    pub verb: Box<str>,
+    pub matching: Matching,
+    /// The object that offers it, pinned.
+    pub owner: Value,
+    /// A closure or the name of one of the owner's functions, pinned.
+    pub function: Value,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Matching {
+    /// The first word is the verb.
+    Word = 0,
+    /// The first word starts with the verb.
+    Prefix = 1,
+    /// The line starts with the verb, and the argument follows without a space.
+    Glued = 2,
+}
+
+impl Action {
+    /// What `query_verb()` gives and the function's argument, if `line` is this command.
+    fn parse<'a>(&self, line: &'a str) -> Option<(&'a str, Option<&'a str>)> {
+        let (word, rest) = line.split_once(' ').map_or((line, None), |(word, rest)| (word, Some(rest)));
+        match self.matching {
+            Matching::Word => (word == &*self.verb).then_some((word, rest)),
+            Matching::Prefix => line.starts_with(&*self.verb).then_some((word, rest)),
+            Matching::Glued if self.verb.is_empty() => Some((word, Some(line))),
+            Matching::Glued => {
+                line.strip_prefix(&*self.verb).map(|rest| (word.get(self.verb.len()..).unwrap_or_default(), Some(rest)))
+            }
+        }
+    }
+}
+
+/// Runs `job`, then puts `this_player()` back as it was.
+#[inline]
+pub fn keeping_player<T>(vm: &mut Machine, job: impl FnOnce(&mut Machine) -> T) -> T {
+    let before = vm.world().commands.player.map(|player| vm.hold(player));
+    let result = job(vm);
+    vm.world_mut().commands.player = before.and_then(|player| vm.object(player));
+    result
+}
+
+pub fn as_player<T>(vm: &mut Machine, player: Option<Oid>, job: impl FnOnce(&mut Machine) -> T) -> T {
+    keeping_player(vm, |vm| {
+        vm.world_mut().commands.player = player;
+        job(vm)
+    })
+}
+
+/// Makes `oid` living and the player, and has everything near it offer its commands.
+pub fn enable(vm: &mut Machine, oid: Oid) -> Result<()> {
+    let world = vm.world_mut();
+    world.objects.set_living(oid, true);
+    world.commands.player = Some(oid);
+    if let Some(container) = world.objects[oid].environment {
+        inventory::withdraw_actions(vm, oid);
+        inventory::introduce(vm, oid, container)?;
+    }
+    remove_actions(vm, oid, |objects, owner| objects[owner].environment == Some(oid));
+    inventory::held_contents(vm, oid).into_iter().try_for_each(|item| inventory::greet(vm, item, oid))
+}
+
+pub fn disable(vm: &mut Machine, oid: Oid) {
+    remove_actions(vm, oid, |_, _| true);
+    let world = vm.world_mut();
+    world.objects.set_living(oid, false);
+    world.commands.player.take_if(|player| *player == oid);
+}
+
+pub fn set_living_name(vm: &mut Machine, oid: Oid, name: Option<Box<str>>) {
+    let World { commands, objects, .. } = vm.world_mut();
+    if let Some(old) = std::mem::replace(&mut objects[oid].extra_mut().living_name, name.clone())
+        && let Some(bearers) = commands.names.get_mut(&old)
+    {
+        bearers.retain(|&bearer| bearer != oid);
+        if bearers.is_empty() {
+            commands.names.remove(&old);
+        }
+    }
+    if let Some(name) = name {
+        commands.names.entry(name).or_default().push(oid);
+    }
+}
+
+/// The living object that took this name last.
+pub fn find_living(world: &World, name: &str) -> Option<Oid> {
+    world.commands.names.get(name)?.iter().rev().copied().find(|&oid| world.objects[oid].living)
+}
+
+/// The commands that `living` can give, oldest first.
+pub fn actions(objects: &Objects, living: Oid) -> &[Action] {
+    objects[living].extra.as_ref().map_or(&[], |extra| &extra.actions)
+}
+
+/// Offers a command to the player, if that is `owner` or next to it.
+pub fn add_action(vm: &mut Machine, owner: Oid, function: Value, verb: Box<str>, matching: Matching) {
+    let owner = shadows::base(vm, owner);
+    let (heap, World { commands, objects, .. }) = vm.split::<World>();
+    let Some(player) = commands.player else { return };
+    let (around_owner, around_player) = (objects[owner].environment, objects[player].environment);
+    if around_owner == around_player || around_owner == Some(player) || around_player == Some(owner) {
+        commands.actions_added += 1;
+        let (owner, function) = (heap.pin(heap.valid_handle(owner)), heap.pin(function));
+        objects[player].extra_mut().actions.push(Action {
+            id: commands.actions_added,
+            verb,
+            matching,
+            owner,
+            function,
+        });
+    }
+}
+
+/// Takes from `living` the commands of each owner that is `unwanted` or destructed.
+pub fn remove_actions(vm: &mut Machine, living: Oid, unwanted: impl Fn(&Objects, Oid) -> bool) {
+    for index in (0..actions(&vm.world().objects, living).len()).rev() {
+        let objects = &vm.world().objects;
+        if vm.object(actions(objects, living)[index].owner).is_none_or(|owner| unwanted(objects, owner)) {
+            remove_action(vm, living, index);
+        }
+    }
+}
+
+pub fn remove_action(vm: &mut Machine, living: Oid, index: usize) {
+    let action = vm.world_mut().objects[living].extra_mut().actions.remove(index);
+    vm.unpin(action.owner);
+    vm.unpin(action.function);
+}
+
+pub fn set_failure(vm: &mut Machine, failure: Option<Value>) {
+    let pinned = failure.map(|failure| vm.pin(failure));
+    if let Some(old) = std::mem::replace(&mut vm.world_mut().commands.failure, pinned) {
+        vm.unpin(old);
+    }
+}
+
+/// Has a held living object give a command, and says whether anything took it.
+pub fn perform(vm: &mut Machine, living: Oid, line: &str) -> Result<bool> {
+    let commands = &mut vm.world_mut().commands;
+    let (outer_verb, outer_failure) = (commands.verb.take(), commands.failure.take());
+    let result = as_player(vm, Some(living), |vm| {
+        let taken = try_actions(vm, living, line)?;
+        if !taken && vm.world().console.belongs_to(living) {
+            explain_failure(vm)?;
+        }
+        Ok(taken)
+    });
+    set_failure(vm, None);
+    let commands = &mut vm.world_mut().commands;
+    (commands.verb, commands.failure) = (outer_verb, outer_failure);
+    result
+}
+
+/// Tries the newest action first. Any of them may add and remove others.
+fn try_actions(vm: &mut Machine, living: Oid, line: &str) -> Result<bool> {
+    let mut tried = u64::MAX;
+    loop {
+        let all = actions(&vm.world().objects, living);
+        let mut untried = all[..all.partition_point(|action| action.id < tried)].iter().rev();
+        let next = untried.find_map(|action| Some((action, action.parse(line)?, vm.object(action.owner)?)));
+        let Some((action, (verb, argument), owner)) = next else { return Ok(false) };
+        tried = action.id;
+        let function = vm.keep(action.function);
+        let argument = argument.map_or(Ok(Value::NIL), |argument| vm.new_string(argument))?;
+        let commands = &mut vm.world_mut().commands;
+        (commands.verb, commands.player) = (Some(verb.to_owned()), Some(living));
+        let answer = calls::call_back(vm, owner, function, &[argument], Origin::Driver)?;
+        if !vm.is_zero(answer) {
+            return Ok(true);
+        }
+    }
+}
+
+fn explain_failure(vm: &mut Machine) -> Result<()> {
+    let text = match vm.world().commands.failure.map(|failure| vm.keep(failure)) {
+        Some(function) if vm.closure(function).is_some() => vm.call_closure(function, &[])?,
+        Some(text) => text,
+        None => vm.new_string("What?\n")?,
+    };
+    messages::write_value(vm, text)
+}

@@ -1,0 +1,144 @@
+//! Cloning, starting, reloading and destructing objects.
+
+use hauki_interp::{Machine, Oid, Result, Value, fail};
+
+use super::calls::{self, Apply};
+use super::{Hosted, commands, inventory, master, shadows, timers};
+
+/// A new clone of the object that `name` names. `None` if there is no such file.
+pub fn clone(vm: &mut Machine, name: Value, args: &[Value]) -> Result<Option<Oid>> {
+    master::require_effective_user(vm)?;
+    let Some(original) = calls::resolve(vm, name)? else { return Ok(None) };
+    let original = &vm.world().objects[original];
+    let (Some(blueprint), None) = (original.blueprint.clone(), original.clone_number) else {
+        fail!("Cannot clone from a clone");
+    };
+    let oid = vm.clone_object(blueprint.id)?;
+    vm.hold(oid);
+    vm.world_mut().objects.add(oid, blueprint, true);
+    start(vm, oid, args)?;
+    Ok(Some(oid))
+}
+
+/// Gives a held object its user and its variables their initial values, then calls `create()`.
+pub fn start(vm: &mut Machine, oid: Oid, args: &[Value]) -> Result<()> {
+    commands::keeping_player(vm, |vm| {
+        master::identify(vm, oid)?;
+        Apply::Variables.call(vm, oid, &[])?;
+        Apply::Create.call(vm, oid, args).map(drop)
+    })
+}
+
+/// Makes a held object as it was when new, in the same place.
+pub fn reload(vm: &mut Machine, oid: Oid) -> Result<()> {
+    destruct_shadows(vm, oid)?;
+    if !vm.is_alive(oid) {
+        return Ok(());
+    }
+    disconnect(vm, oid);
+    for index in 0..vm.variables(oid).len() {
+        vm.set_variable(oid, index, Value::NIL)?;
+    }
+    start(vm, oid, &[])
+}
+
+/// Destructs an object, with its shadows and whatever does not leave it.
+pub fn destruct(vm: &mut Machine, oid: Oid) -> Result<()> {
+    let world = vm.world();
+    if world.master.is(oid) {
+        fail!("The master object cannot be destructed.");
+    }
+    let object = &world.objects[oid];
+    if object.first_inside.is_none() && object.extra.is_none() && !object.wants_destruct_notice {
+        remove(vm, oid);
+        return Ok(());
+    }
+    // A destruct from one of the applies below finds this one under way, and leaves it to finish.
+    if object.being_destructed {
+        return Ok(());
+    }
+    // Containers may nest without limit, so the objects on the way out are a list and not a recursion.
+    let mut doomed = Vec::new();
+    let result = destruct_all(vm, oid, &mut doomed);
+    for survivor in doomed {
+        vm.world_mut().objects[survivor].being_destructed = false;
+    }
+    result
+}
+
+fn destruct_all(vm: &mut Machine, first: Oid, doomed: &mut Vec<Oid>) -> Result<()> {
+    condemn(vm, first, doomed)?;
+    while let Some(&container) = doomed.last() {
+        let object = &vm.world().objects[container];
+        let Some(item) = object.first_inside else {
+            if vm.is_alive(container) {
+                remove(vm, container);
+            }
+            doomed.pop();
+            continue;
+        };
+        let outside = vm.handle_or_zero(object.environment);
+        vm.hold(item);
+        vm.charge(1);
+        Apply::MoveOrDestruct.call(vm, item, &[outside])?;
+        let world = vm.world();
+        if world.objects[item].environment != Some(container) {
+            continue;
+        }
+        if world.objects[item].being_destructed || world.master.is(item) {
+            inventory::leave(vm, item);
+        } else {
+            condemn(vm, item, doomed)?;
+        }
+    }
+    Ok(())
+}
+
+fn condemn(vm: &mut Machine, oid: Oid, doomed: &mut Vec<Oid>) -> Result<()> {
+    vm.hold(oid);
+    doomed.push(oid);
+    let object = &mut vm.world_mut().objects[oid];
+    object.being_destructed = true;
+    if object.wants_destruct_notice {
+        Apply::OnDestruct.call(vm, oid, &[])?;
+    }
+    destruct_shadows(vm, oid)
+}
+
+/// Destructs the shadows over `oid`, unless it is a shadow itself.
+fn destruct_shadows(vm: &mut Machine, oid: Oid) -> Result<()> {
+    while let (None, Some(shadow)) = (vm.world().objects[oid].shadowing(), vm.world().objects[oid].shadowed_by()) {
+        shadows::detach(vm, shadow);
+        if !vm.world().master.is(shadow) {
+            destruct(vm, shadow)?;
+        }
+    }
+    Ok(())
+}
+
+/// Ends an object's part in shadows, commands and timers.
+#[inline]
+fn disconnect(vm: &mut Machine, oid: Oid) {
+    let object = &vm.world().objects[oid];
+    if object.living || object.extra.is_some() {
+        shadows::detach(vm, oid);
+        commands::disable(vm, oid);
+        commands::set_living_name(vm, oid, None);
+        timers::cancel_all(vm, oid);
+    }
+}
+
+/// The last step, for an empty object. It runs no LPC.
+fn remove(vm: &mut Machine, oid: Oid) {
+    inventory::leave(vm, oid);
+    disconnect(vm, oid);
+    let world = vm.world_mut();
+    world.objects.remove(oid);
+    world.commands.player.take_if(|player| *player == oid);
+    let object = &world.objects[oid];
+    let unloaded = object.blueprint.as_ref().filter(|_| object.clone_number.is_none()).map(|blueprint| blueprint.id);
+    vm.destruct(oid);
+    if let Some(id) = unloaded {
+        vm.unregister(id);
+    }
+}

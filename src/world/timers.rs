@@ -1,0 +1,209 @@
+//! Call-outs and heart beats, in one queue.
+//!
+//! Game time stands still while LPC runs, so the order of timers, and the time that they have left, do not depend on
+//! how fast the computer is. Only when it falls well behind the real clock does it jump ahead.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+use hauki_interp::isa::Origin;
+use hauki_interp::{Machine, Oid, Result, Value};
+
+use super::calls::{self, Apply};
+use super::{Hosted, World, commands};
+
+/// How far game time may lag. Without a bound, a chain of `call_out(f, 0)` would hold back every later timer.
+const MAX_LAG: Duration = Duration::from_millis(250);
+/// Keeps every sum of times far from overflow.
+const MAX_DELAY: Duration = Duration::from_secs(1 << 40);
+
+/// A timer's place in the queue.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key {
+    due: Duration,
+    /// Positive, and ascending in the order set.
+    pub handle: i64,
+}
+
+enum Timer {
+    /// `call` is a pinned array: the player, the function, then the arguments.
+    CallOut {
+        owner: Oid,
+        call: Value,
+    },
+    HeartBeat(Oid),
+}
+
+/// The timers of one object.
+#[derive(Default)]
+pub struct Pending {
+    call_outs: BTreeSet<Key>,
+    /// Its next beat, and how many periods lie between two.
+    heart: Option<(Key, u32)>,
+}
+
+/// A pending call-out, to read.
+pub struct CallOut {
+    pub key: Key,
+    pub owner: Oid,
+    pub function: Value,
+}
+
+#[derive(Default)]
+pub struct Timers {
+    queue: BTreeMap<Key, Timer>,
+    /// When each call-out is due, by handle.
+    due: HashMap<i64, Duration>,
+    last_handle: i64,
+    now: Duration,
+    /// The real time at which game time was zero. The clock starts when a timer is first waited for.
+    epoch: Option<Instant>,
+    heart_period: Duration,
+}
+
+impl Timers {
+    pub fn new(heart_period: Duration) -> Self {
+        Self { heart_period: heart_period.clamp(Duration::from_millis(1), MAX_DELAY), ..Self::default() }
+    }
+
+    fn key_after(&mut self, delay: Duration) -> Key {
+        self.last_handle += 1;
+        Key { due: self.now + delay.min(MAX_DELAY), handle: self.last_handle }
+    }
+
+    pub fn key_of(&self, handle: i64) -> Option<Key> {
+        self.due.get(&handle).map(|&due| Key { due, handle })
+    }
+
+    pub fn seconds_left(&self, key: Key) -> i64 {
+        key.due.saturating_sub(self.now).as_secs() as i64
+    }
+
+    /// How long to wait, in real time, for the next timer.
+    pub fn wait(&mut self) -> Option<Duration> {
+        let due = self.queue.first_key_value()?.0.due;
+        Some(due.saturating_sub(self.epoch.get_or_insert_with(Instant::now).elapsed()))
+    }
+
+    /// Brings game time up to the real clock, if that has run away from it.
+    pub fn catch_up(&mut self) {
+        self.now =
+            self.epoch.map(|epoch| epoch.elapsed()).filter(|&real| real > self.now + MAX_LAG).unwrap_or(self.now);
+    }
+
+    pub fn beating(&self) -> impl Iterator<Item = Oid> {
+        self.queue.values().filter_map(|timer| if let Timer::HeartBeat(oid) = timer { Some(*oid) } else { None })
+    }
+}
+
+fn pending(vm: &Machine, oid: Oid) -> Option<&Pending> {
+    vm.world().objects[oid].extra.as_ref().map(|extra| &extra.timers)
+}
+
+/// Schedules a call of a closure or a named function, and gives its handle.
+pub fn call_out(vm: &mut Machine, owner: Oid, function: Value, delay: Duration, args: &[Value]) -> Result<i64> {
+    let head = [vm.handle_or_zero(vm.world().commands.player), function];
+    let call = vm.pin(vm.new_array_from(head.len() + args.len(), head.into_iter().chain(args.iter().copied()))?);
+    let World { timers, objects, .. } = vm.world_mut();
+    let key = timers.key_after(delay);
+    timers.queue.insert(key, Timer::CallOut { owner, call });
+    timers.due.insert(key.handle, key.due);
+    objects[owner].extra_mut().timers.call_outs.insert(key);
+    Ok(key.handle)
+}
+
+/// The call-outs of one object, or of all, soonest first.
+pub fn call_outs(vm: &Machine, owner: Option<Oid>) -> impl Iterator<Item = CallOut> {
+    let queue = &vm.world().timers.queue;
+    let own = owner.and_then(|owner| pending(vm, owner)).into_iter().flat_map(|pending| &pending.call_outs);
+    let all = owner.is_none().then(|| queue.keys()).into_iter().flatten();
+    own.chain(all).filter_map(move |&key| match *queue.get(&key)? {
+        Timer::CallOut { owner, call } => Some(CallOut { key, owner, function: *vm.array(call)?.get(1)? }),
+        Timer::HeartBeat(_) => None,
+    })
+}
+
+pub fn cancel(vm: &mut Machine, key: Key) {
+    let World { timers, objects, .. } = vm.world_mut();
+    match timers.queue.remove(&key) {
+        Some(Timer::CallOut { owner, call }) => {
+            timers.due.remove(&key.handle);
+            objects[owner].extra_mut().timers.call_outs.remove(&key);
+            vm.unpin(call);
+        }
+        Some(Timer::HeartBeat(oid)) => objects[oid].extra_mut().timers.heart = None,
+        None => {}
+    }
+}
+
+pub fn cancel_call_outs(vm: &mut Machine, oid: Oid) {
+    while let Some(&key) = pending(vm, oid).and_then(|pending| pending.call_outs.first()) {
+        cancel(vm, key);
+    }
+}
+
+pub fn cancel_all(vm: &mut Machine, oid: Oid) {
+    cancel_call_outs(vm, oid);
+    set_heart_beat(vm, oid, 0);
+}
+
+/// The periods between an object's heart beats, or 0.
+pub fn heart_beat(vm: &Machine, oid: Oid) -> u32 {
+    pending(vm, oid).and_then(|pending| pending.heart).map_or(0, |(_, periods)| periods)
+}
+
+pub fn set_heart_beat(vm: &mut Machine, oid: Oid, periods: u32) {
+    if let Some((key, old)) = pending(vm, oid).and_then(|pending| pending.heart) {
+        if old == periods {
+            return;
+        }
+        cancel(vm, key);
+    }
+    if periods > 0 {
+        let world = vm.world_mut();
+        let handle = world.timers.key_after(Duration::ZERO).handle;
+        schedule_beat(world, oid, handle, periods);
+    }
+}
+
+/// All hearts beat on whole periods, in the order in which they were started.
+fn schedule_beat(World { timers, objects, .. }: &mut World, oid: Oid, handle: i64, periods: u32) {
+    let into_period = Duration::from_nanos_u128(timers.now.as_nanos() % timers.heart_period.as_nanos());
+    let key =
+        Key { due: timers.now - into_period + timers.heart_period.saturating_mul(periods).min(MAX_DELAY), handle };
+    timers.queue.insert(key, Timer::HeartBeat(oid));
+    objects[oid].extra_mut().timers.heart = Some((key, periods));
+}
+
+/// Moves game time on to the first timer and runs it.
+pub fn fire_next(vm: &mut Machine) -> Result<()> {
+    let timers = &mut vm.world_mut().timers;
+    let Some((&key, timer)) = timers.queue.first_key_value() else { return Ok(()) };
+    timers.now = timers.now.max(key.due);
+    match *timer {
+        Timer::CallOut { owner, call } => {
+            timers.catch_up();
+            let call = vm.array(vm.keep(call)).unwrap_or_default().to_vec();
+            cancel(vm, key);
+            let [player, function, ref args @ ..] = call[..] else { return Ok(()) };
+            if vm.closure(function).is_some_and(|closure| !vm.is_alive(closure.owner())) {
+                return Ok(());
+            }
+            let player = vm.object(player);
+            commands::as_player(vm, player, |vm| calls::call_back(vm, owner, function, args, Origin::Timer).map(drop))
+        }
+        Timer::HeartBeat(oid) => {
+            timers.catch_up();
+            let periods = heart_beat(vm, oid);
+            cancel(vm, key);
+            schedule_beat(vm.world_mut(), oid, key.handle, periods);
+            vm.hold(oid);
+            let player = Some(oid).filter(|&oid| vm.world().objects[oid].living);
+            // A heart that fails would only fail again.
+            commands::as_player(vm, player, |vm| Apply::HeartBeat.call(vm, oid, &[]))
+                .map(drop)
+                .inspect_err(|_| set_heart_beat(vm, oid, 0))
+        }
+    }
+}

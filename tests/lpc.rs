@@ -1,0 +1,72 @@
+//! Runs every LPC program of `tests/cases` and `tests/lpc` in every JIT mode. It must print its `.out` file, and leave
+//! every reference count right.
+
+mod support;
+
+use std::fs;
+use std::path::Path;
+
+use hauki::{JitMode, Options, Vm};
+use libtest_mimic::{Arguments, Failed, Trial};
+
+use support::Captured;
+
+fn main() -> std::io::Result<std::process::ExitCode> {
+    let mut trials = Vec::new();
+    for folder in ["cases", "lpc"] {
+        for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder))? {
+            let program = entry?.path();
+            if program.extension().is_some_and(|extension| extension == "lpc") {
+                trials.extend([JitMode::Off, JitMode::On, JitMode::Always].map(|jit| {
+                    let name = format!("{folder}::{}::{jit:?}", program.file_stem().unwrap().display());
+                    let program = program.clone();
+                    Trial::test(name.to_lowercase(), move || check(&program, jit))
+                }));
+            }
+        }
+    }
+    trials.sort_by(|a, b| a.name().cmp(b.name()));
+    Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
+}
+
+fn check(program: &Path, jit: JitMode) -> Result<(), Failed> {
+    // Programs write files, so each has a mudlib of its own.
+    let root = tempfile::tempdir()?;
+    copy_folder(program.parent().unwrap(), root.path())?;
+    let (output, log) = (Captured::default(), Captured::default());
+    let mut vm = Vm::new(Options {
+        root: Some(root.path().into()),
+        jit,
+        skip_waits: true,
+        output: Box::new(output.clone()),
+        log: Box::new(log.clone()),
+        ..Options::default()
+    })?;
+    match vm.run(&program.file_name().unwrap().to_string_lossy()) {
+        Ok(()) | Err(hauki::Error::Shutdown(0)) => {}
+        Err(error) => return Err(format!("{}{}{error}", output.text(), log.text()).into()),
+    }
+    let (expected, actual) = (fs::read_to_string(program.with_extension("out"))?, output.text());
+    if expected != actual {
+        return Err(similar::TextDiff::from_lines(&expected, &actual)
+            .unified_diff()
+            .header("expected", "actual")
+            .into());
+    }
+    vm.machine().audit()?;
+    Ok(())
+}
+
+fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let copy = to.join(entry.file_name());
+        if entry.file_type()?.is_dir() {
+            copy_folder(&entry.path(), &copy)?
+        } else {
+            fs::copy(entry.path(), copy).map(drop)?
+        }
+    }
+    Ok(())
+}

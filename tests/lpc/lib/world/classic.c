@@ -1,0 +1,2 @@
+#include "../world/beside.h"
+string name() { return BESIDE; }
