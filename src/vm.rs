@@ -116,7 +116,7 @@ impl Vm {
             if !self.skip_waits {
                 std::thread::sleep(wait);
             }
-            self.scoped(timers::fire_next)?;
+            self.scoped(timers::fire_due)?;
         }
         Ok(())
     }

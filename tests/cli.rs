@@ -29,20 +29,20 @@ fn mudlib(files: &[(&str, &str)]) -> TempDir {
     folder
 }
 
-fn command(folder: impl AsRef<Path>, args: &[&str]) -> Command {
+fn command(folder: &impl AsRef<Path>, args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_hauki"));
     command.current_dir(folder).args(args);
     command
 }
 
-fn hauki(folder: impl AsRef<Path>, args: &[&str]) -> Outcome {
+fn hauki(folder: &impl AsRef<Path>, args: &[&str]) -> Outcome {
     let output = command(folder, args).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Outcome { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
 }
 
 fn on_script(source: &str, args: &[&str]) -> Outcome {
-    hauki(mudlib(&[("script.lpc", source)]), &[args, &["script.lpc"]].concat())
+    hauki(&mudlib(&[("script.lpc", source)]), &[args, &["script.lpc"]].concat())
 }
 
 #[track_caller]
@@ -64,7 +64,7 @@ fn expect_in_every_mode(source: &str, status: i32, stdout: &str, complaints: &[&
 #[test]
 fn a_script_prints_and_succeeds() {
     expect_in_every_mode(HELLO, 0, "Hello", &[]);
-    expect(hauki(mudlib(&[("old.c", HELLO)]), &["run", "old.c"]), 0, "Hello", &[]);
+    expect(hauki(&mudlib(&[("old.c", HELLO)]), &["run", "old.c"]), 0, "Hello", &[]);
     expect(on_script(&format!("\u{feff}// Saved elsewhere.\r\n\t{HELLO}"), &["run"]), 0, "Hello", &[]);
 }
 
@@ -110,7 +110,7 @@ fn a_syntax_error_shows_its_place() {
 #[test]
 fn a_missing_file_or_main_is_an_error() {
     for args in MODES.map(|mode| vec!["run", mode]).into_iter().chain([vec!["ast"], vec!["disasm"]]) {
-        expect(hauki(mudlib(&[]), &[&args[..], &["gone.lpc"]].concat()), 1, "", &["cannot open gone.lpc"]);
+        expect(hauki(&mudlib(&[]), &[&args[..], &["gone.lpc"]].concat()), 1, "", &["cannot open gone.lpc"]);
     }
     expect_in_every_mode("void other() { }", 1, "", &["cannot find main() in /script.lpc"]);
     expect_in_every_mode("#include \"gone.h\"\nvoid main() { }", 1, "", &["/script.lpc:1", "gone.h"]);

@@ -81,7 +81,7 @@ fn write_file(vm: &mut Machine, args: &Args) -> Result<Value> {
     let file = vm.world().files.create(&path, OpenOptions::new().truncate(replaces).append(!replaces));
     if let Err(cause) = file.and_then(|mut file| file.write_all(text.as_bytes())) {
         let mode = if replaces { "overwrite" } else { "append" };
-        fail!("Wrong permissions for opening file {} for {mode}.\n\"{}\"", path.as_str(), cause.kind());
+        fail!("Wrong permissions for opening file {} for {mode}.\n\"{cause}\"", path.as_str());
     }
     Ok(Value::ONE)
 }

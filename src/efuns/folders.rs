@@ -24,7 +24,7 @@ efuns! {
     "int rm(string)", Any => rm;
     /// Moves a file or folder to a new path, or into a folder. Gives 0 if it did.
     "int rename(string, string)", Any => rename;
-    /// Copies a file to a new path, or into a folder. Gives 1 if it did, otherwise a negative number.
+    /// Copies a file to a new path, or into a folder. Gives 1 if it did, otherwise -1.
     "int cp(string, string)", Any => cp;
 }
 
@@ -122,7 +122,7 @@ fn transfer(vm: &mut Machine, args: &Args, access: Access) -> Result<Option<(Mud
 fn rename(vm: &mut Machine, args: &Args) -> Result<Value> {
     let Some((from, to)) = transfer(vm, args, Access::Write)? else { return Ok(Value::ONE) };
     if let Err(cause) = vm.world().files.root().and_then(|root| root.rename(&from, root, &to)) {
-        fail!("cannot move `{}' to `{}': {}", from.as_str(), to.as_str(), cause.kind());
+        fail!("cannot move `{}' to `{}': {cause}", from.as_str(), to.as_str());
     }
     Ok(Value::ZERO)
 }
@@ -136,5 +136,5 @@ fn cp(vm: &mut Machine, args: &Args) -> Result<Value> {
         let size = io::copy(&mut original, &mut copy)?;
         copy.set_len(size)
     });
-    Ok(Value::small(if copied.is_ok() { 1 } else { -2 }))
+    Ok(Value::small(if copied.is_ok() { 1 } else { -1 }))
 }

@@ -1,7 +1,7 @@
 //! Calls that the machine cannot make alone: the driver's own, and those on a name, an array or a shadowed object.
 
 use hauki_interp::isa::Origin;
-use hauki_interp::{Args, Error, Machine, Oid, Request, Result, Route, Value, fail};
+use hauki_interp::{Error, Machine, Oid, Request, Result, Route, Value, View, fail};
 
 use super::{Hosted, World, loader, shadows};
 use crate::compiler::INITIALIZER;
@@ -92,9 +92,9 @@ pub fn resolve(vm: &mut Machine, value: Value) -> Result<Option<Oid>> {
 }
 
 pub fn route(vm: &mut Machine, request: &Request<'_>) -> Result<Route> {
-    let &Request { target, name, args, origin } = request;
+    let &Request { target, name, origin, .. } = request;
     if vm.str(name).is_none() {
-        let Some(call) = vm.array(name) else { return Err(bad_argument(vm, request, 1, "string or array")) };
+        let Some(call) = vm.array(name) else { return Err(bad_argument(vm, 2, "string, array", name)) };
         let call: Vec<_> = call.iter().map(|&value| vm.keep(value)).collect();
         let Some((&name, args)) = call.split_first().filter(|(name, _)| vm.str(**name).is_some()) else {
             fail!("call_other: 1st elem of array for arg 2 must be a string");
@@ -111,23 +111,23 @@ pub fn route(vm: &mut Machine, request: &Request<'_>) -> Result<Route> {
     }
     if let Some(targets) = vm.array(target) {
         let count = targets.len();
-        return call_each(vm, count, request, args).map(Route::Done);
+        return call_each(vm, count, request).map(Route::Done);
     }
     match (resolve(vm, target)?, vm.str(target)) {
         (Some(oid), _) => Ok(Route::Named(oid)),
         (None, Some(name)) => fail!("call_other() couldn't find object '{name}'."),
-        (None, None) => Err(bad_argument(vm, request, 0, "object, string or array")),
+        (None, None) => Err(bad_argument(vm, 1, "object, string, array", target)),
     }
 }
 
 /// The results of the call in each object of an array. What is no object gives 0.
-fn call_each(vm: &mut Machine, count: usize, request: &Request<'_>, args: &[Value]) -> Result<Value> {
+fn call_each(vm: &mut Machine, count: usize, request: &Request<'_>) -> Result<Value> {
     let results = vm.new_filled_array(count, Value::ZERO)?;
     for index in 0..count {
         let mark = vm.mark();
         let Some(&target) = vm.array(request.target).and_then(|targets| targets.get(index)) else { break };
         if let Some(oid) = resolve(vm, target)?
-            && let Some(result) = call_named(vm, oid, request.name, args, request.origin)?
+            && let Some(result) = call_named(vm, oid, request.name, request.args, request.origin)?
         {
             vm.set_element(results, index, result)?;
         }
@@ -136,6 +136,11 @@ fn call_each(vm: &mut Machine, count: usize, request: &Request<'_>, args: &[Valu
     Ok(results)
 }
 
-fn bad_argument(vm: &Machine, request: &Request<'_>, index: usize, expected: &str) -> Error {
-    Args { values: &[request.target, request.name], name: "call_other" }.bad(vm, index, expected)
+/// Programs often print this one, so it keeps FluffOS's wording.
+fn bad_argument(vm: &Machine, position: usize, expected: &str, value: Value) -> Error {
+    let got = match vm.view(value) {
+        View::Int(n) => format!("int({n})"),
+        _ => vm.type_name(value).to_owned(),
+    };
+    Error::new(format!("Bad argument {position} to EFUN call_other()\nExpected: {expected},  Got: {got}.\n"))
 }

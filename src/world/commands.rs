@@ -1,8 +1,10 @@
 //! Living objects, the commands that are offered to them, and `this_player()`.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 use hauki_interp::isa::Origin;
-use hauki_interp::{Machine, Oid, Result, Value};
+use hauki_interp::{Heap, Machine, Oid, Result, Value};
 
 use super::objects::Objects;
 use super::{Hosted, World, calls, inventory, messages, shadows};
@@ -15,8 +17,8 @@ pub struct Commands {
     pub verb: Option<String>,
     /// What `notify_fail` has left to be said, pinned.
     pub failure: Option<Value>,
-    /// The objects that have each living name, oldest first.
-    names: HashMap<Box<str>, Vec<Oid>>,
+    /// The objects that have each living name, by serial.
+    names: HashMap<Box<str>, BTreeMap<u64, Oid>>,
     actions_added: u64,
 }
 
@@ -43,6 +45,11 @@ pub enum Matching {
 }
 
 impl Action {
+    fn release(self, heap: &mut Heap) {
+        heap.unpin(self.owner);
+        heap.unpin(self.function);
+    }
+
     /// What `query_verb()` gives and the function's argument, if `line` is this command.
     fn parse<'a>(&self, line: &'a str) -> Option<(&'a str, Option<&'a str>)> {
         let (word, rest) = line.split_once(' ').map_or((line, None), |(word, rest)| (word, Some(rest)));
@@ -98,19 +105,19 @@ pub fn set_living_name(vm: &mut Machine, oid: Oid, name: Option<Box<str>>) {
     if let Some(old) = std::mem::replace(&mut objects[oid].extra_mut().living_name, name.clone())
         && let Some(bearers) = commands.names.get_mut(&old)
     {
-        bearers.retain(|&bearer| bearer != oid);
+        bearers.remove(&objects[oid].serial);
         if bearers.is_empty() {
             commands.names.remove(&old);
         }
     }
     if let Some(name) = name {
-        commands.names.entry(name).or_default().push(oid);
+        commands.names.entry(name).or_default().insert(objects[oid].serial, oid);
     }
 }
 
-/// The living object that took this name last.
+/// The newest living object of this name.
 pub fn find_living(world: &World, name: &str) -> Option<Oid> {
-    world.commands.names.get(name)?.iter().rev().copied().find(|&oid| world.objects[oid].living)
+    world.commands.names.get(name)?.values().rev().copied().find(|&oid| world.objects[oid].living)
 }
 
 /// The commands that `living` can give, oldest first.
@@ -139,18 +146,18 @@ pub fn add_action(vm: &mut Machine, owner: Oid, function: Value, verb: Box<str>,
 
 /// Takes from `living` the commands of each owner that is `unwanted` or destructed.
 pub fn remove_actions(vm: &mut Machine, living: Oid, unwanted: impl Fn(&Objects, Oid) -> bool) {
-    for index in (0..actions(&vm.world().objects, living).len()).rev() {
-        let objects = &vm.world().objects;
-        if vm.object(actions(objects, living)[index].owner).is_none_or(|owner| unwanted(objects, owner)) {
-            remove_action(vm, living, index);
-        }
-    }
+    let (heap, World { objects, .. }) = vm.split::<World>();
+    let Some(mut actions) = objects[living].extra.as_mut().map(|extra| std::mem::take(&mut extra.actions)) else {
+        return;
+    };
+    let goes = |action: &mut Action| heap.object(action.owner).is_none_or(|owner| unwanted(objects, owner));
+    let removed: Vec<_> = actions.extract_if(.., goes).collect();
+    objects[living].extra_mut().actions = actions;
+    removed.into_iter().for_each(|action| action.release(heap));
 }
 
 pub fn remove_action(vm: &mut Machine, living: Oid, index: usize) {
-    let action = vm.world_mut().objects[living].extra_mut().actions.remove(index);
-    vm.unpin(action.owner);
-    vm.unpin(action.function);
+    vm.world_mut().objects[living].extra_mut().actions.remove(index).release(vm);
 }
 
 pub fn set_failure(vm: &mut Machine, failure: Option<Value>) {

@@ -1,6 +1,6 @@
 //! The mudlib's files. Every access goes through one `cap_std` directory, which no path or link can leave.
 
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -110,7 +110,8 @@ impl Files {
     /// Writes a file so that a failure leaves the old one whole.
     pub fn replace(&self, path: &MudPath, bytes: &[u8]) -> io::Result<()> {
         let (root, draft) = (self.root()?, path.with_suffix(".tmp"));
-        root.write(&draft, bytes).and_then(|()| root.rename(&draft, root, path)).inspect_err(|_| {
+        let written = self.create(&draft, OpenOptions::new().truncate(true)).and_then(|mut file| file.write_all(bytes));
+        written.and_then(|()| root.rename(&draft, root, path)).inspect_err(|_| {
             root.remove_file(&draft).ok();
         })
     }

@@ -31,7 +31,9 @@ pub fn start(vm: &mut Machine, oid: Oid, args: &[Value]) -> Result<()> {
 
 /// Makes a held object as it was when new, in the same place.
 pub fn reload(vm: &mut Machine, oid: Oid) -> Result<()> {
-    destruct_shadows(vm, oid)?;
+    while let Some(shadow) = shed_shadow(vm, oid) {
+        destruct(vm, shadow)?;
+    }
     if !vm.is_alive(oid) {
         return Ok(());
     }
@@ -57,7 +59,7 @@ pub fn destruct(vm: &mut Machine, oid: Oid) -> Result<()> {
     if object.being_destructed {
         return Ok(());
     }
-    // Containers may nest without limit, so the objects on the way out are a list and not a recursion.
+    // Containers and shadows may nest without limit, so the objects on the way out are a list and not a recursion.
     let mut doomed = Vec::new();
     let result = destruct_all(vm, oid, &mut doomed);
     for survivor in doomed {
@@ -69,6 +71,10 @@ pub fn destruct(vm: &mut Machine, oid: Oid) -> Result<()> {
 fn destruct_all(vm: &mut Machine, first: Oid, doomed: &mut Vec<Oid>) -> Result<()> {
     condemn(vm, first, doomed)?;
     while let Some(&container) = doomed.last() {
+        if let Some(shadow) = shed_shadow(vm, container) {
+            condemn(vm, shadow, doomed)?;
+            continue;
+        }
         let object = &vm.world().objects[container];
         let Some(item) = object.first_inside else {
             if vm.is_alive(container) {
@@ -102,18 +108,19 @@ fn condemn(vm: &mut Machine, oid: Oid, doomed: &mut Vec<Oid>) -> Result<()> {
     if object.wants_destruct_notice {
         Apply::OnDestruct.call(vm, oid, &[])?;
     }
-    destruct_shadows(vm, oid)
+    Ok(())
 }
 
-/// Destructs the shadows over `oid`, unless it is a shadow itself.
-fn destruct_shadows(vm: &mut Machine, oid: Oid) -> Result<()> {
-    while let (None, Some(shadow)) = (vm.world().objects[oid].shadowing(), vm.world().objects[oid].shadowed_by()) {
+/// Takes shadows off `oid`, unless it is a shadow itself, until it finds one that is to be destructed with it.
+fn shed_shadow(vm: &mut Machine, oid: Oid) -> Option<Oid> {
+    loop {
+        let object = &vm.world().objects[oid];
+        let shadow = object.shadowed_by().filter(|_| object.shadowing().is_none())?;
         shadows::detach(vm, shadow);
-        if !vm.world().master.is(shadow) {
-            destruct(vm, shadow)?;
+        if !vm.world().master.is(shadow) && !vm.world().objects[shadow].being_destructed {
+            return Some(shadow);
         }
     }
-    Ok(())
 }
 
 /// Ends an object's part in shadows, commands and timers.

@@ -176,8 +176,22 @@ fn schedule_beat(World { timers, objects, .. }: &mut World, oid: Oid, handle: i6
     objects[oid].extra_mut().timers.heart = Some((key, periods));
 }
 
+/// Runs the first timer, and then those that need no waiting for. Each is an evaluation of its own.
+pub fn fire_due(vm: &mut Machine) -> Result<()> {
+    loop {
+        let mark = vm.mark();
+        fire_first(vm)?;
+        vm.release_to(mark);
+        let world = vm.world_mut();
+        if world.timers.wait() != Some(Duration::ZERO) {
+            return Ok(());
+        }
+        world.budget.restart();
+    }
+}
+
 /// Moves game time on to the first timer and runs it.
-pub fn fire_next(vm: &mut Machine) -> Result<()> {
+fn fire_first(vm: &mut Machine) -> Result<()> {
     let timers = &mut vm.world_mut().timers;
     let Some((&key, timer)) = timers.queue.first_key_value() else { return Ok(()) };
     timers.now = timers.now.max(key.due);
