@@ -131,8 +131,9 @@ impl<'a> Checker<'a, '_> {
         let value = self.expression(argument);
         self.outer_frames.push(std::mem::replace(&mut self.frame, inner));
         let local = self.frame.new_local(Storage::Plain);
+        let ty = value.ty;
         self.frame.functional.get_or_insert_default().captures.push((local, value));
-        self.frame.use_local(local, Type::MIXED, at)
+        self.frame.use_local(local, ty, at)
     }
 }
 

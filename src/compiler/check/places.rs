@@ -172,14 +172,7 @@ impl<'a> Checker<'a, '_> {
 
     pub(super) fn reference(&mut self, argument: &'a Expression<'a>) -> Node {
         let place = self.place(argument, false);
-        // A reference to a character goes through a reference to its string, which it must replace.
-        let mut referent = &place;
-        if let Kind::Element(container, _) = &place.kind
-            && container.ty == Type::STRING
-        {
-            referent = container;
-        }
-        if let Kind::Local(local) = referent.kind {
+        if let Kind::Local(local) = place.kind {
             let storage = &mut self.frame.body.locals[local.0].storage;
             if *storage == Storage::Plain {
                 *storage = Storage::Cell;

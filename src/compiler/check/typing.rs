@@ -74,8 +74,7 @@ pub fn result(operator: BinaryOperator, a: Type, b: Type) -> Option<Type> {
 pub fn convert_number(value: Node, to: Type) -> Node {
     let at = value.at;
     match (&value.kind, value.ty, to) {
-        (&Kind::Int(0), _, Type::FLOAT) => Node::float(0.0, at),
-        (&Kind::Int(n), Type::INT, Type::FLOAT) => Node::float(n as f64, at),
+        (&Kind::Int(n), _, Type::FLOAT) => Node::float(n as f64, at),
         (_, Type::INT, Type::FLOAT) => Node::intrinsic(Intrinsic::IntToFloat, vec![value], to, at),
         (_, Type::FLOAT, Type::INT) => Node::intrinsic(Intrinsic::FloatToInt, vec![value], to, at),
         _ => value,

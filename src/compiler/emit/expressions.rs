@@ -181,6 +181,9 @@ impl<'t> Emitter<'t> {
 
     fn call(&mut self, callee: Callee, arguments: &'t [Node], at: Position, free: Register) {
         let count = if arguments.len() <= window_at(free) && !arguments.iter().any(Node::is_spread) {
+            if arguments.iter().any(|argument| matches!(argument.kind, Kind::Reference(_))) {
+                return self.call_with_references(callee, arguments, at, free);
+            }
             self.window(arguments, free)
         } else if callee == Callee::Intrinsic(Intrinsic::ArrayAlloc) {
             return self.gather(arguments, at, free);
@@ -191,6 +194,11 @@ impl<'t> Emitter<'t> {
             }
             SPREAD
         };
+        self.invoke(callee, count, at, free);
+    }
+
+    /// Calls with the `count` values above `free`.
+    pub(super) fn invoke(&mut self, callee: Callee, count: u8, at: Position, free: Register) {
         self.set_line(at);
         match callee {
             Callee::Slot(slot) => self.emit(Opcode::Call, free, count, slot.into()),

@@ -5,6 +5,7 @@
 
 mod expressions;
 mod places;
+mod references;
 mod statements;
 
 use std::cmp::Reverse;

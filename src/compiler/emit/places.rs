@@ -2,12 +2,12 @@
 //!
 //! A store evaluates its value first, and an index is evaluated before what it indexes.
 
-use hauki_interp::isa::{Intrinsic, Opcode, Operator, Slot, TypeSet};
+use hauki_interp::isa::{Intrinsic, Label, Opcode, Operator, Slot, TypeSet};
 
 use super::{Emitter, Register};
+use crate::compiler::Type;
 use crate::compiler::report::Position;
 use crate::compiler::tree::{Assignment, Kind, LocalId, Node, Offset};
-use crate::compiler::{BaseType, Type};
 
 /// A value that has been evaluated, and can be loaded any number of times.
 #[derive(Clone, Copy)]
@@ -32,10 +32,17 @@ pub enum Place<'t> {
 }
 
 pub struct Container<'t> {
-    value: Held<'t>,
+    pub value: Held<'t>,
     /// Where it came from. A changed string, and any changed range, is stored back there.
     owner: Option<Box<Place<'t>>>,
     ty: Type,
+}
+
+impl Container<'_> {
+    /// Whether a change must allow for a string. Unlike `=`, the rarer changes trust a declared type.
+    pub fn may_be_string(&self) -> bool {
+        self.owner.is_some() && matches!(self.ty, Type::STRING | Type::MIXED)
+    }
 }
 
 impl<'t> Emitter<'t> {
@@ -50,7 +57,7 @@ impl<'t> Emitter<'t> {
     }
 
     /// Evaluates the node, into the register `free` if it needs one, which is then taken.
-    fn hold(&mut self, node: &'t Node, settled: bool, free: &mut Register) -> Held<'t> {
+    pub(super) fn hold(&mut self, node: &'t Node, settled: bool, free: &mut Register) -> Held<'t> {
         if self.can_wait(node, settled) {
             return Held::Leaf(node);
         }
@@ -58,7 +65,7 @@ impl<'t> Emitter<'t> {
         take(free)
     }
 
-    fn load(&mut self, held: Held<'t>, to: Register) {
+    pub(super) fn load(&mut self, held: Held<'t>, to: Register) {
         match held {
             Held::Register(register) => self.copy(to, register),
             Held::Int(value) => self.load_int(to, value),
@@ -172,7 +179,7 @@ impl<'t> Emitter<'t> {
         }
     }
 
-    fn read(&mut self, place: &Place<'t>, free: Register) {
+    pub(super) fn read(&mut self, place: &Place<'t>, free: Register) {
         match *place {
             Place::Local(local) => self.load_slot(local, free),
             Place::Global(index) => self.emit(Opcode::LoadVar, free, 0, index.into()),
@@ -263,6 +270,15 @@ impl<'t> Emitter<'t> {
         register
     }
 
+    /// Gives the label that anything but a string jumps to.
+    pub(super) fn skip_unless_string(&mut self, value: Held<'t>, free: Register) -> Label {
+        let skipped = self.asm.label();
+        self.load(value, free + 1);
+        self.test_type(TypeSet::STRING, free);
+        self.jump_if(false, free, skipped);
+        skipped
+    }
+
     fn update_element(
         &mut self,
         place: &Place<'t>,
@@ -273,12 +289,8 @@ impl<'t> Emitter<'t> {
         free: Register,
     ) -> Register {
         let done = self.asm.label();
-        let may_be_string = !container.ty.array && matches!(container.ty.base, BaseType::String | BaseType::Mixed);
-        if may_be_string && container.owner.is_some() && operator != Operator::Push {
-            let in_place = self.asm.label();
-            self.load(container.value, free + 1);
-            self.test_type(TypeSet::STRING, free);
-            self.jump_if(false, free, in_place);
+        if container.may_be_string() && operator != Operator::Push {
+            let in_place = self.skip_unless_string(container.value, free);
             self.read(place, free);
             self.load(operand, free + 1);
             self.emit(Opcode::Update, free + 1, operator as u8, free);
@@ -337,34 +349,10 @@ impl<'t> Emitter<'t> {
             self.load(outcome, result);
         }
     }
-
-    #[inline(never)]
-    pub(super) fn reference(&mut self, node: &'t Node, result: Register) {
-        let mut free = result;
-        let place = self.place(node, !node.assigns, &mut free);
-        self.refer_to(&place, free);
-        self.copy(result, free);
-    }
-
-    fn refer_to(&mut self, place: &Place<'t>, free: Register) {
-        match *place {
-            Place::Local(local) | Place::Referent(local) => self.load_slot(local, free),
-            Place::Global(index) => self.apply(Intrinsic::RefVar, &[Held::Int(index.into())], free),
-            Place::Member(instance, index) => {
-                self.apply(Intrinsic::RefElement, &[instance, Held::Int(index as i64)], free)
-            }
-            Place::Element(Container { owner: Some(ref owner), ty: Type::STRING, .. }, key) => {
-                self.refer_to(owner, free + 1);
-                self.apply(Intrinsic::RefElement, &[Held::Register(free + 1), key], free);
-            }
-            Place::Element(ref container, key) => self.apply(Intrinsic::RefElement, &[container.value, key], free),
-            Place::Range(..) => unreachable!("the checker refuses a reference to a range"),
-        }
-    }
 }
 
 /// Keeps the value that is in `free`.
-fn take<'t>(free: &mut Register) -> Held<'t> {
+pub fn take<'t>(free: &mut Register) -> Held<'t> {
     *free += 1;
     Held::Register(*free - 1)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hauki_interp::isa::{Intrinsic, Label, Opcode, SwitchLabels, TypeSet};
+use hauki_interp::isa::{Intrinsic, Label, Opcode, SwitchLabels};
 
 use super::places::Held;
 use super::{Emitter, Jumps, Register};
@@ -135,21 +135,14 @@ impl<'t> Emitter<'t> {
         }
         match (&value.kind, key) {
             (&Kind::Local(local), _) if *by_ref => {
-                let (in_place, done) = (self.asm.label(), self.asm.label());
-                if key.is_none() {
+                if key.is_some() {
+                    self.apply(Intrinsic::RefElement, &operands, result);
+                } else {
+                    // NEXT has already counted past the element.
                     self.load_int(element, 1);
                     self.binary(Opcode::Sub, element, element - 1, element);
-                    // A string is a value: the loop changes only a copy of each character.
-                    self.copy(result + 1, collection);
-                    self.test_type(TypeSet::STRING, result);
-                    self.jump_if(false, result, in_place);
-                    self.apply(Intrinsic::MapGet, &operands, result + 1);
-                    self.intrinsic(result, 1, Intrinsic::RefCell);
-                    self.jump(done);
+                    self.refer_to_element_or_character(operands, result);
                 }
-                self.asm.bind(in_place);
-                self.apply(Intrinsic::RefElement, &operands, result);
-                self.asm.bind(done);
                 self.store_slot(local, result);
             }
             (_, Some(_)) => {
