@@ -3,7 +3,7 @@
 use hauki_interp::isa::Origin;
 use hauki_interp::{Args, Machine, Result, Value, View, fail};
 
-use crate::world;
+use crate::world::calls::{self, resolve};
 
 efuns! {
     /// A new array, mapping or string, of what the callback gives for each element, key and value, or character. A
@@ -70,15 +70,12 @@ impl Callback {
 
 fn call_named(vm: &mut Machine, object: Value, name: Value, arguments: &[Value]) -> Result<Option<Value>> {
     let Some(oid) = vm.object(object) else { fail!("Object destructed during efun callback.") };
-    vm.apply(oid, name, arguments, Origin::Efun)
+    calls::call_named(vm, oid, name, arguments, Origin::Efun)
 }
 
 /// The object that the third argument is or names.
 fn target(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let found = match vm.str(args[2]).map(str::to_owned) {
-        Some(name) => world::load(vm, &name)?,
-        None => vm.object(args[2]),
-    };
+    let found = resolve(vm, args[2])?;
     found.map(|oid| vm.keep(vm.valid_handle(oid))).ok_or_else(|| args.bad(vm, 2, "string or object"))
 }
 

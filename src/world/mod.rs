@@ -27,7 +27,6 @@ use hauki_interp::{BlueprintId, Entry, Error, Hooks, Machine, Oid, Result, Value
 use crate::compiler::Program;
 use crate::efuns;
 pub use files::{Access, Files, MudPath};
-pub use loader::load;
 pub use master::permit;
 
 pub struct World {

@@ -1,5 +1,7 @@
 //! Operators that treat arrays as sets, and those on mappings.
 
+use alloc::vec::Vec;
+
 use hashbrown::HashSet;
 
 use crate::isa::Operator;
@@ -51,6 +53,12 @@ impl Heap {
             return collect(left, right, Members::of(self, a, right.len()), false);
         }
         let (members, wanted) = (Members::of(self, b, left.len()), operator == Operator::And);
+        // Programs can see that the ints that two arrays share come in ascending order.
+        if wanted && left.iter().all(|&value| self.int(value).is_some()) {
+            let mut shared: Vec<_> = left.iter().copied().filter(|&value| members.has(self, value)).collect();
+            shared.sort_by_key(|&value| self.int(value));
+            return self.make_array(&[&shared]);
+        }
         // A set holds no counts, so nothing may be freed while it is in use.
         if !spent || self.node(a).count != 1 || left.is_empty() || matches!(members, Members::Many(_)) {
             return collect(&[], left, members, wanted);
@@ -68,7 +76,7 @@ impl Heap {
 
     /// `a * b`: the keys of `a` whose values are keys of `b`, with the values that `b` gives those.
     pub(super) fn compose(&mut self, a: Value, b: Value) -> Result<Value> {
-        let pairs: alloc::vec::Vec<_> = (self.mapping(a).zip(self.mapping(b)).iter())
+        let pairs: Vec<_> = (self.mapping(a).zip(self.mapping(b)).iter())
             .flat_map(|(a, b)| a.iter().filter_map(move |(key, via)| Some((key, b.get(via)?))))
             .collect();
         let composed = self.make_mapping(pairs.len())?;
