@@ -169,15 +169,18 @@ fn filter(vm: &mut Machine, args: &Args) -> Result<Value> {
     }
 }
 
+/// A key, and the elements that have it.
+type Group = (Value, Vec<Value>);
+
 /// Sorts the elements of the first argument into groups by `key`, leaving out those that have none. The groups are in
 /// the order in which they were met. The mapping that comes with them holds their keys.
 fn group(
     vm: &mut Machine,
     args: &Args,
     mut key: impl FnMut(&mut Machine, Value) -> Result<Option<Value>>,
-) -> Result<(Value, Vec<(Value, Vec<Value>)>)> {
+) -> Result<(Value, Vec<Group>)> {
     let elements = snapshot(vm, args, 0)?;
-    let (numbers, mut groups) = (vm.new_mapping(0)?, Vec::<(Value, Vec<Value>)>::new());
+    let (numbers, mut groups) = (vm.new_mapping(0)?, Vec::<Group>::new());
     each(vm, elements, |vm, element| {
         let Some(key) = key(vm, element)? else { return Ok(()) };
         match vm.mapping(numbers).and_then(|numbers| numbers.get(key)?.as_small()) {
