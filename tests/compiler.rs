@@ -363,6 +363,9 @@ fn runaway_input_meets_a_limit() {
     mudlib.refuses(numbered(70_000, |n| format!("#define A{n} A{}\n", n + 1)) + "A0", "nested more than");
     mudlib.refuses(format!("void f() {{ {} }}", numbered(300, |n| format!("int v{n};"))), "in scope at once");
     mudlib.refuses(numbered(70_000, |n| format!("int v{n};")), "at most 65535 variables");
+    mudlib.refuses(format!("#define S \"{}\"\nstring s = {};", "x".repeat(100_000), "S ".repeat(100_000)), "tokens");
+    mudlib = mudlib.with_parent("/base", "");
+    mudlib.refuses("inherit \"/base\";".repeat(300), "at most 255 parents");
     assert_eq!(mudlib.compile("@\n;".repeat(100_000)).unwrap_err().errors().count(), 20);
 }
 

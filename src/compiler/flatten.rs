@@ -25,8 +25,8 @@ pub struct Layout {
     slots: Vec<(Slot, Kinship)>,
     families: Vec<Family>,
     family_names: HashMap<Arc<str>, usize>,
-    /// The entries made for `::name` calls, by the entry that each copies.
-    copies: HashMap<u16, u16>,
+    /// The entries made for `scope::name` calls, by that text.
+    copies: HashMap<String, Slot>,
     parent_initializers: Vec<u16>,
 }
 
@@ -55,6 +55,9 @@ struct Family {
 
 impl Layout {
     pub fn inherit(&mut self, parent: Arc<Program>, modifiers: Modifiers) -> Result<(), String> {
+        if self.inherits.len() >= limits::PARENTS {
+            return Err(format!("a file may have at most {} parents", limits::PARENTS));
+        }
         let (variable_base, slot_base) = (self.variables.len(), self.vtable.len());
         check_room(variable_base + parent.variables.len(), "variables")?;
         check_room(slot_base + parent.assembly.vtable.len(), "functions")?;
@@ -167,6 +170,10 @@ impl Layout {
     /// An entry that no override changes, for `scope::name`. With no scope, the first parent that
     /// defines the function is meant.
     pub fn parent_function(&mut self, scope: &str, name: &str) -> Result<Option<Slot>, String> {
+        let key = format!("{scope}::{name}");
+        if let Some(copy) = self.copies.get(&key) {
+            return Ok(Some(copy.clone()));
+        }
         let last = self.family_names.get(name).map(|&family| self.families[family].last_slot);
         let found = std::iter::successors(last, |&slot| self.slots[slot].1.previous)
             .map(|slot| &self.slots[slot].0)
@@ -174,12 +181,9 @@ impl Layout {
             .filter(|slot| scope.is_empty() || self.parent_name(slot.index) == Some(scope))
             .last();
         let Some(slot) = found.cloned() else { return Ok(None) };
-        let index = match self.copies.get(&slot.index) {
-            Some(&copy) => copy,
-            None => self.push_entry(self.vtable[usize::from(slot.index)].clone())?,
-        };
-        self.copies.insert(slot.index, index);
-        Ok(Some(Slot { index, ..slot }))
+        let copy = Slot { index: self.push_entry(self.vtable[usize::from(slot.index)].clone())?, ..slot };
+        self.copies.insert(key, copy.clone());
+        Ok(Some(copy))
     }
 
     fn parent_name(&self, entry: u16) -> Option<&str> {

@@ -13,6 +13,10 @@ pub const MACRO_DEPTH: usize = 65_535;
 pub const MACRO_ARGUMENT_DEPTH: usize = 200;
 /// Tokens read from files and made by macros in one compilation.
 pub const TOKENS: usize = 5_000_000;
+/// A long token counts once more for each this many bytes, and so does an included file.
+pub const BYTES_PER_TOKEN: usize = 32;
+/// `inherit` statements in one file.
+pub const PARENTS: usize = 255;
 /// Expressions and statements inside each other. Flat chains count as one level.
 pub const NESTING: usize = 500;
 /// Local variables in scope at once, parameters of a function, and members of a class.

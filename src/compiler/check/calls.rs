@@ -50,6 +50,9 @@ impl<'a> Checker<'a, '_> {
     }
 
     pub(super) fn scoped_function(&mut self, scope: &str, name: &str, at: Position) -> Result<Target, Reported> {
+        if self.report.is_full() {
+            return Err(Reported);
+        }
         if scope == "efun" {
             let efun =
                 self.efun(name, at).ok_or_else(|| self.report.error(at, format!("there is no efun `{name}`")))?;

@@ -79,9 +79,7 @@ impl<'a> Parser<'a, '_> {
                         .map_err(|message| self.error(&message))?
                 }
             };
-            if text.len() > crate::compiler::limits::FILE_BYTES {
-                return Err(self.error("this string is longer than a source file may be"));
-            }
+
             self.bump();
             if interpolating {
                 parts.push(node(ExpressionKind::Literal(Literal::String(std::mem::take(&mut text))), at));

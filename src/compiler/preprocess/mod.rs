@@ -111,6 +111,7 @@ impl Preprocessor<'_> {
         }
         loop {
             let token = self.next_expanded()?;
+            self.charge(self.text(token.text).len() / limits::BYTES_PER_TOKEN, token.at)?;
             self.output.tokens.push(token);
             if token.kind == Kind::End {
                 break;
@@ -147,6 +148,7 @@ impl Preprocessor<'_> {
         if source.text.len() > limits::FILE_BYTES {
             return Err(self.report.error(at, format!("{} is larger than {} bytes", source.path, limits::FILE_BYTES)));
         }
+        self.charge(source.text.len() / limits::BYTES_PER_TOKEN, at)?;
         let header = included_at.map(|_| self.cache.headers.open(&source));
         let run = self.lex(header, Cursor::start_of(&source.text), at)?;
         let next_run = run.next;
