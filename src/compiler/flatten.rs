@@ -58,6 +58,9 @@ impl Layout {
         if self.inherits.len() >= limits::PARENTS {
             return Err(format!("a file may have at most {} parents", limits::PARENTS));
         }
+        if self.ancestors() + parent.ancestors >= limits::ANCESTORS {
+            return Err(format!("a file may inherit at most {} programs, directly or not", limits::ANCESTORS));
+        }
         let (variable_base, slot_base) = (self.variables.len(), self.vtable.len());
         check_room(variable_base + parent.variables.len(), "variables")?;
         check_room(slot_base + parent.assembly.vtable.len(), "functions")?;
@@ -251,8 +254,13 @@ impl Layout {
         }
     }
 
+    fn ancestors(&self) -> usize {
+        self.inherits.iter().map(|inherit| 1 + inherit.program.ancestors).sum()
+    }
+
     /// Every function must have been defined, and no error reported.
     pub fn finish(mut self, path: Arc<str>, includes: Vec<Arc<str>>, initializer: Option<u16>) -> Program {
+        let ancestors = self.ancestors();
         for family in &mut self.families {
             let entry = &mut self.vtable[usize::from(family.declaration.index)];
             match (family.definition.take(), family.inherited) {
@@ -290,7 +298,7 @@ impl Layout {
         let name = path.strip_suffix(".c").or(path.strip_suffix(".lpc")).unwrap_or(&path).to_owned();
         let assembly = Assembly { name, var_count: self.variables.len() as u16, vtable };
         let Self { inherits, variables, classes, .. } = self;
-        Program { path, inherits, includes, variables, slots, classes, assembly, initializer }
+        Program { path, inherits, ancestors, includes, variables, slots, classes, assembly, initializer }
     }
 }
 

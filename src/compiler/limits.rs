@@ -17,6 +17,8 @@ pub const TOKENS: usize = 5_000_000;
 pub const BYTES_PER_TOKEN: usize = 32;
 /// `inherit` statements in one file.
 pub const PARENTS: usize = 255;
+/// Programs that one inherits, directly or not. One that is inherited twice counts twice.
+pub const ANCESTORS: usize = 4096;
 /// Expressions and statements inside each other. Flat chains count as one level.
 pub const NESTING: usize = 500;
 /// Local variables in scope at once, parameters of a function, and members of a class.

@@ -20,6 +20,8 @@ pub struct Program {
     pub path: Arc<str>,
     /// The direct parents, in source order.
     pub inherits: Vec<Inherit>,
+    /// How many programs it inherits, directly or not, with repeats.
+    pub ancestors: usize,
     /// The files that were included, in order.
     pub includes: Vec<Arc<str>>,
     /// One for each of an object's variables, by index. The parents' come first.

@@ -50,22 +50,18 @@ fn function_exists(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 /// A program and everything that it inherits, level by level. One that is inherited twice is there twice.
-fn lineage(program: &Arc<Program>) -> Result<Vec<&Arc<Program>>> {
-    const MOST: usize = 1 << 16;
+fn lineage(program: &Arc<Program>) -> Vec<&Arc<Program>> {
     let (mut all, mut next) = (vec![program], 0);
     while let Some(&program) = all.get(next) {
         all.extend(program.inherits.iter().map(|inherit| &inherit.program));
         next += 1;
-        if all.len() > MOST {
-            fail!("The object inherits more than {MOST} programs.");
-        }
     }
-    Ok(all)
+    all
 }
 
 fn functions(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (program, flags) = (program_of(vm, args.object(vm, 0)?)?, args.int(vm, 1)?);
-    let programs = if flags & 2 == 0 { lineage(program)? } else { vec![program] };
+    let programs = if flags & 2 == 0 { lineage(program) } else { vec![program] };
     let describe = |function: &Arc<Function>| {
         let name = vm.new_string(&function.name)?;
         if flags & 1 == 0 {
@@ -129,7 +125,7 @@ fn inherits(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (heap, world) = vm.split::<World>();
     let (parent, heir) = (loader::find(&mut world.objects, args.str(heap, 0)?), args.object(heap, 1)?);
     let Some(parent) = parent.and_then(|parent| world::program(vm, parent)) else { return Ok(Value::ZERO) };
-    let ancestor = lineage(program_of(vm, heir)?)?.into_iter().skip(1).find(|ancestor| ancestor.path == parent.path);
+    let ancestor = lineage(program_of(vm, heir)?).into_iter().skip(1).find(|ancestor| ancestor.path == parent.path);
     Ok(Value::small(ancestor.map_or(0, |ancestor| if Arc::ptr_eq(ancestor, parent) { 1 } else { 2 })))
 }
 
@@ -138,5 +134,5 @@ fn shallow_inherit_list(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn deep_inherit_list(vm: &mut Machine, args: &Args) -> Result<Value> {
-    strings(vm, lineage(program_of(vm, args.object(vm, 0)?)?)?.into_iter().skip(1).map(|ancestor| &*ancestor.path))
+    strings(vm, lineage(program_of(vm, args.object(vm, 0)?)?).into_iter().skip(1).map(|ancestor| &*ancestor.path))
 }
