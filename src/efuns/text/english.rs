@@ -12,13 +12,13 @@ efuns! {
 /// Words that the endings do not cover, in any case.
 #[rustfmt::skip]
 const IRREGULAR: &[(&str, &str)] = &[
-    ("are", "is"), ("bonus", "bonuses"), ("bus", "buses"), ("child", "children"), ("cliff", "cliffs"),
-    ("datum", "data"), ("deer", "deer"), ("die", "dice"), ("fish", "fish"), ("foot", "feet"), ("forum", "fora"),
-    ("goose", "geese"), ("human", "humans"), ("index", "indices"), ("lotus", "lotuses"), ("louse", "lice"),
-    ("matrix", "matrices"), ("moose", "moose"), ("mouse", "mice"), ("ox", "oxen"), ("remains", "remains"),
+    ("are", "is"), ("bonus", "bonuses"), ("bus", "buses"), ("child", "children"), ("datum", "data"), ("deer", "deer"),
+    ("die", "dice"), ("fish", "fish"), ("foot", "feet"), ("forum", "fora"), ("goose", "geese"), ("have", "has"),
+    ("human", "humans"), ("index", "indices"), ("lotus", "lotuses"), ("louse", "lice"), ("matrix", "matrices"),
+    ("moose", "moose"), ("mouse", "mice"), ("ox", "oxen"), ("penis", "penises"), ("remains", "remains"),
     ("roof", "roofs"), ("safe", "safes"), ("shaman", "shamans"), ("sheep", "sheep"), ("sphinx", "sphinges"),
-    ("talisman", "talismans"), ("thief", "thieves"), ("tooth", "teeth"), ("vax", "vaxen"), ("virus", "viruses"),
-    ("was", "were"),
+    ("staff", "staves"), ("talisman", "talismans"), ("thief", "thieves"), ("tooth", "teeth"), ("vax", "vaxen"),
+    ("virus", "viruses"), ("was", "were"),
 ];
 
 fn pluralize(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -41,11 +41,14 @@ fn plural_ending(word: &str) -> (usize, &'static str) {
     if word.ends_with("man") {
         return (2, "en");
     }
+    if word.ends_with("ffe") || word.ends_with("ff") {
+        return (0, "s");
+    }
     let is_vowel = |letter| matches!(letter, b'a' | b'e' | b'i' | b'o' | b'u');
     let mut letters = word.bytes().rev().map(|byte| byte.to_ascii_lowercase());
     let (last, before) = (letters.next(), letters.next());
     match (before, last.unwrap_or_default()) {
-        (Some(b'f'), b'e' | b'f') => (2, "ves"),
+        (Some(b'f'), b'e') => (2, "ves"),
         (Some(b'e'), b'f') | (None | Some(b'o'), b'o') => (0, "s"),
         (_, b'f') => (1, "ves"),
         (Some(b'i'), b's') => (2, "es"),

@@ -8,8 +8,8 @@ use hauki_interp::{Error, Result, fail};
 
 use super::{builder, push_literal};
 
-const WORD_START: &str = "(?<![[:word:]])(?=[[:word:]])";
-const WORD_END: &str = "(?<=[[:word:]])(?![[:word:]])";
+const WORD_START: &str = "^|(?<![[:word:]])(?=[[:word:]])";
+const WORD_END: &str = "$|(?<=[[:word:]])(?![[:word:]])";
 
 pub fn compile(source: &str) -> Result<Regex> {
     let pattern = translate(source)?;

@@ -14,7 +14,7 @@ use hauki_interp::{Args, Error, Heap, Machine, Result, Value, fail};
 
 use super::cache::Cache;
 use super::{check_length, split};
-use crate::world::calls;
+use crate::world::{budget, calls};
 
 efuns! {
     /// Whether a string matches a pattern, or the strings of an array that do. Of the flags, 1 puts each string's
@@ -101,6 +101,11 @@ pub(super) fn search(pattern: &Regex, text: &str, anchored: bool) -> Result<Opti
     Ok(found.map(|found| found.range()))
 }
 
+/// One search can be slow without reaching its limit, so a loop of them looks at the clock now and then.
+fn keep_time(vm: &mut Machine, searches: usize) -> Result<()> {
+    if searches % 8 == 7 { budget::poll(vm) } else { Ok(()) }
+}
+
 fn regexp(vm: &mut Machine, args: &Args) -> Result<Value> {
     if vm.str(args[0]).is_some() && args.has(2) {
         fail!("3rd argument illegal for regexp(string, string)");
@@ -126,6 +131,7 @@ fn select(vm: &mut Machine, args: &Args, dialect: Dialect) -> Result<Value> {
     let flags = args.int(vm, 2)?;
     let mut chosen = Vec::new();
     for (line, number) in lines.into_iter().zip(1..) {
+        keep_time(vm, number as usize)?;
         if matches(vm, line)? == Some(flags & 2 == 0) {
             chosen.push(line);
             chosen.extend((flags & 1 != 0).then(|| vm.new_int(number)));
@@ -170,9 +176,11 @@ fn associate(vm: &mut Machine, args: &Args, dialect: Dialect) -> Result<Value> {
         }
         rules.push(Rule { pattern: compiled(vm, source, dialect, args[0])?, token, next: Some(0..0) });
     }
-    let (text, gap_token) = (args.str(vm, 0)?, if args.has(3) { args[3] } else { Value::ZERO });
+    let (length, gap_token) = (args.str(vm, 0)?.len(), if args.has(3) { args[3] } else { Value::ZERO });
     let (mut pieces, mut tokens, mut done, mut from) = (Vec::new(), Vec::new(), 0, 0);
-    while from < text.len() {
+    while from < length {
+        keep_time(vm, pieces.len() / 2)?;
+        let text = args.str(vm, 0)?;
         let mut best: Option<(Range<usize>, Value)> = None;
         for rule in &mut rules {
             if let Some(found) = rule.find(text, from)?
@@ -189,7 +197,7 @@ fn associate(vm: &mut Machine, args: &Args, dialect: Dialect) -> Result<Value> {
         tokens.extend([gap_token, token]);
         (done, from) = (found.end, resume_after(text, &found));
     }
-    pieces.push(vm.new_substring(args[0], &text[done..])?);
+    pieces.push(vm.new_substring(args[0], &args.str(vm, 0)?[done..])?);
     tokens.push(gap_token);
     vm.new_array(&[vm.new_array(&pieces)?, vm.new_array(&tokens)?])
 }
@@ -224,9 +232,11 @@ fn perl_pattern(vm: &mut Machine, args: &Args, flags: usize) -> Result<Arc<Regex
 }
 
 fn pcre_match_all(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let (pattern, text) = (perl_pattern(vm, args, 2)?, args.str(vm, 0)?);
+    let (pattern, length) = (perl_pattern(vm, args, 2)?, args.str(vm, 0)?.len());
     let (mut matches, mut from) = (Vec::new(), 0);
-    while from < text.len() {
+    while from < length {
+        keep_time(vm, matches.len())?;
+        let text = args.str(vm, 0)?;
         let groups = groups(&pattern, text, from)?;
         let Some(Some(whole)) = groups.first() else { break };
         from = resume_after(text, whole).max(resume_after(text, &(from..from)));

@@ -70,6 +70,10 @@ fn translate(source: &str, variant: u32) -> String {
             '#' if !in_set && variant & EXTENDED != 0 && !out.ends_with("(?") => {
                 rest = &rest[rest.find('\n').unwrap_or(rest.len())..];
             }
+            '(' if !in_set && let Some((group, after)) = recursion(rest) => {
+                out.extend(["\\g<", group, ">"]);
+                rest = after;
+            }
             '$' if !in_set && variant & FINAL_NEWLINE != 0 => out.push_str("(?:$|(?=\\n\\z))"),
             _ => out.push(character),
         }
@@ -88,6 +92,16 @@ fn take(rest: &mut &str) -> Option<char> {
 fn class_name(text: &str) -> Option<&str> {
     let after = text.strip_prefix(':')?.trim_start_matches(|c: char| c == '^' || c.is_ascii_lowercase());
     after.strip_prefix(":]").map(|after| &text[..text.len() - after.len()])
+}
+
+/// The group that the `?R)`, `?1)` or `?&name)` at the start of `text` calls, and what follows.
+fn recursion(text: &str) -> Option<(&str, &str)> {
+    let call = text.strip_prefix('?')?;
+    let name = call.strip_prefix('&').or_else(|| call.strip_prefix("P>"));
+    let text = name.unwrap_or(call);
+    let (group, after) = text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')?);
+    let group = if name.is_none() && group == "R" { "0" } else { group };
+    (name.is_some() || group.parse::<u16>().is_ok()).then_some((group, after.strip_prefix(')')?))
 }
 
 /// What follows a backslash.

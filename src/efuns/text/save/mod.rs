@@ -150,6 +150,9 @@ fn restore(vm: &mut Machine, text: &str, keep_others: bool) -> Result<()> {
     let cleared = saved_variables(&program).filter(|_| !keep_others);
     let mut stores: Vec<_> = cleared.map(|(_, index)| (index, Value::NIL)).collect();
     for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+        if line.starts_with('#') && line.contains('\r') {
+            fail!("restore_object(): Illegal file format: line {number} ends in CR without LF.");
+        }
         if line.starts_with('#') || line.trim_ascii().is_empty() {
             continue;
         }

@@ -43,7 +43,7 @@ impl Writer<'_> {
         match self.vm.view(value) {
             View::Int(n) => self.out.push_str(itoa::Buffer::new().format(n)),
             View::Float(x) => write_float(&mut self.out, x, Conversion::Fixed, "", 0),
-            View::String(text) => self.out.extend(["\"", &text.replace('\r', "\\r"), "\""]),
+            View::String(text) => self.out.extend(["\"", text, "\""]),
             View::Array(elements) => self.sized(["({", "})"], indent, elements, inner)?,
             View::Class(members) => {
                 write!(self.out, "CLASS( {} element{}", members.len(), if members.len() == 1 { "" } else { "s" }).ok();

@@ -148,8 +148,8 @@ impl<'a> Page<'a> {
 
     /// Starts a table. The precision, if any, is its number of columns.
     pub fn add_table(&mut self, text: &'a str, field: &'a Field, (total, precision): (usize, usize)) -> Result<()> {
-        let items: Vec<_> = text.lines().collect();
-        let Some(widest) = items.iter().map(|item| width(item)).max() else { return Ok(()) };
+        let items: Vec<_> = if text.is_empty() { vec![""] } else { text.lines().collect() };
+        let widest = items.iter().map(|item| width(item)).max().unwrap_or(0);
         let mut columns = if precision == 0 { (total / (widest + 2)).max(1) } else { precision };
         let rows = items.len().div_ceil(columns);
         if precision == 0 && rows > 1 {
