@@ -48,6 +48,11 @@ impl Body {
         self.plan.get()
     }
 
+    #[inline(always)]
+    pub(crate) fn plan_or_make(&self, heap: &mut Heap) -> crate::Result<&Plan> {
+        self.plan().map_or_else(|| Plan::new(&self.code, heap).map(|plan| self.plan.get_or_init(|| plan)), Ok)
+    }
+
     /// Whether more than one VTable entry names it.
     pub fn is_shared(&self) -> bool {
         self.users.get() > 1

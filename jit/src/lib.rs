@@ -1,1 +1,72 @@
-//! The JIT.
+//! The HAUKI-X86 JIT: a hot function's plan and feedback become typed SSA, then CLIF, then x86-64.
+//!
+//! `build` does all that needs knowledge of LPC, on the machine's thread. `passes` and `lower` work on the result
+//! alone, and so can run in the background. `tier` decides what to compile, and `exit` is the way back.
+
+mod backend;
+mod build;
+mod code_memory;
+mod exit;
+mod lower;
+mod passes;
+mod preserve;
+mod random;
+mod ssa;
+mod stats;
+mod tier;
+
+use hauki_interp::{BlueprintId, Entry, Machine};
+
+pub use backend::{Dump, is_supported};
+pub use stats::{Compiled, Reason, Stats};
+
+/// When functions are compiled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// When they are hot, on another thread.
+    Background,
+    /// When they are hot, before they go on. Runs can be repeated exactly.
+    Inline,
+    /// Before their first call.
+    Always,
+    /// Early and in line, with exits and changes of tier at points that the seed picks.
+    Stress(u64),
+}
+
+/// Gives the machine a JIT. On a processor that is not served, the interpreter runs alone.
+pub fn install(machine: &mut Machine, mode: Mode) {
+    if is_supported() {
+        tier::Jit::install(machine, mode);
+    }
+}
+
+/// What the machine's JIT has done so far.
+pub fn stats(machine: &mut Machine) -> Stats {
+    let stats = machine.with_tier_as(|jit: &mut tier::Jit, machine| {
+        jit.collect(machine);
+        jit.stats.clone()
+    });
+    stats.unwrap_or_default()
+}
+
+/// Compiles a VTable slot with the feedback that it has, only to show the stages. `head` is one of its plan's loops.
+pub fn dump(machine: &mut Machine, blueprint: BlueprintId, slot: u16, head: Option<u32>) -> Result<Dump, String> {
+    machine.prepare(blueprint, slot).map_err(|error| error.to_string())?;
+    let entry = machine.blueprint(blueprint).and_then(|each| each.vtable.get(usize::from(slot))).ok_or("no such function")?;
+    let is_loop = |head| entry.body().plan().is_some_and(|plan| plan.loops.iter().any(|each| each.head == head));
+    if !is_supported() || !head.is_none_or(is_loop) {
+        return Err("this cannot be compiled here".into());
+    }
+    let built = build::build(machine, build::Request { entry, head, trust_coverage: true, stress: None });
+    let (graph, mut dump) = (built.ok_or("its loops nest too deeply")?.graph, Dump::default());
+    let target = lower::Target { addresses: machine.addresses(), unit: 0 };
+    backend::Compiler::default().compile(backend::Job { graph, target }, Some(&mut dump))?;
+    Ok(dump)
+}
+
+fn name_of(entry: &Entry, head: Option<u32>) -> String {
+    let code = entry.code();
+    let line = head.zip(entry.body().plan()).and_then(|(head, plan)| code.line_at(plan.sources[head as usize].pc));
+    let place = line.map_or(String::new(), |line| format!(", from the loop at line {}", line.line));
+    format!("{} {}(){place}", code.program, code.name)
+}

@@ -23,7 +23,7 @@ pub unsafe trait Memory: Send {
 }
 
 /// What a ledger node holds. Each kind of box has a bit of its own, so that one test tells it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
 pub enum Kind {
     Free = 0,

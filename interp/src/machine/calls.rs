@@ -3,7 +3,7 @@
 use super::Machine;
 use crate::heap::layout::CallLine;
 use crate::isa::Origin;
-use crate::plan::{Op, OpKind, Operand, Plan, Site};
+use crate::plan::{Op, OpKind, Operand, Plan, Seen, Site};
 use crate::registry::Entry;
 use crate::{Args, ObjectNode, Oid, Request, Result, Route, Tag, Value, fail};
 
@@ -93,12 +93,13 @@ impl Machine {
                 if origin == Origin::CallOther && self.is_destructed(frame.object) {
                     return Ok(Callee::Result(Value::NIL));
                 }
-                self.resolve_other(site, Request { target: *target, name: *name, args, origin })
+                self.resolve_other(op, site, Request { target: *target, name: *name, args, origin })
             }
             (OpKind::CallClosure, [closure, args @ ..]) => {
                 let callee = self.resolve_closure(*closure, args)?;
-                if let Callee::Function { entry, bound, .. } = callee {
-                    site.note(entry, bound.len());
+                match callee {
+                    Callee::Function { entry, bound, .. } => site.note(entry, bound.len()),
+                    Callee::Result(_) => op.mark(Seen::ODD),
                 }
                 Ok(callee)
             }
@@ -118,7 +119,7 @@ impl Machine {
         Ok(Callee::Function { entry, object, origin: Origin::Closure, bound, args })
     }
 
-    fn resolve_other<'a>(&mut self, site: &Site, mut request: Request<'a>) -> Result<Callee<'a>> {
+    fn resolve_other<'a>(&mut self, op: &Op, site: &Site, mut request: Request<'a>) -> Result<Callee<'a>> {
         let is_constant = |index: usize| {
             !site.spread && matches!(site.args.get(index).map(|arg| arg.operand()), Some(Operand::Constant(_)))
         };
@@ -139,15 +140,17 @@ impl Machine {
                     if is_constant(0) {
                         let old = site.named.replace(self.pin(request.target));
                         self.unpin(old);
+                    } else {
+                        op.mark(Seen::ODD);
                     }
                 }
                 Route::Named(oid) | Route::Object(oid) => {
                     request.target = self.valid_handle(oid);
-                    site.megamorphic.set(true);
+                    op.mark(Seen::ODD);
                     break;
                 }
                 Route::Done(_) => {
-                    site.megamorphic.set(true);
+                    op.mark(Seen::ODD);
                     return Ok(Callee::Result(result));
                 }
             }
@@ -178,7 +181,7 @@ impl Machine {
         bound: &[Value],
         args: &[Value],
     ) -> Result<&'a Plan> {
-        let plan = self.plan_of(entry)?;
+        let plan = entry.body().plan_or_make(&mut self.heap)?;
         let slots = self.fresh_slots(plan)?;
         let code = entry.code();
         let fixed = code.parameters.len() - usize::from(code.collects);
@@ -203,7 +206,7 @@ impl Machine {
         (entry, object, origin): (&Entry, Value, Origin),
         args: &[Value],
     ) -> Result<()> {
-        let room = self.plan_of(entry).and_then(|plan| Ok((plan, self.fresh_slots(plan)?)));
+        let room = entry.body().plan_or_make(&mut self.heap).and_then(|plan| Ok((plan, self.fresh_slots(plan)?)));
         let (plan, slots) = room.inspect_err(|_| args.iter().for_each(|&arg| self.release(arg)))?;
         // SAFETY: a frame has a slot for each parameter, from 1 up.
         args.iter().enumerate().for_each(|(index, &arg)| unsafe { *slots.add(1 + index) = arg });

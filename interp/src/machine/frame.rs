@@ -105,21 +105,6 @@ impl Machine {
             .map(|pair| Oid(pair[0].object.index()))
     }
 
-    /// The plan of `entry`'s body, which is made now if this is its first call.
-    #[inline(always)]
-    pub(crate) fn plan_of<'a>(&mut self, entry: &'a Entry) -> Result<&'a Plan> {
-        match entry.body().plan() {
-            Some(plan) => Ok(plan),
-            None => self.make_plan(entry),
-        }
-    }
-
-    #[cold]
-    fn make_plan<'a>(&mut self, entry: &'a Entry) -> Result<&'a Plan> {
-        let plan = Plan::new(entry.code(), &mut self.heap)?;
-        Ok(entry.body().plan.get_or_init(|| plan))
-    }
-
     /// Checks that there is room for one more frame, and gives its slots, all nil. They are not reserved yet.
     #[inline(always)]
     pub(super) fn fresh_slots(&mut self, plan: &Plan) -> Result<*mut Value> {

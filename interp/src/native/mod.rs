@@ -3,7 +3,7 @@
 //!
 //! # The calling convention
 //! The caller fills `entry`, `object` and `origin` of the next frame record and passes its address, with exactly the
-//! callee's parameters, which move. The first five go in registers; if there are more, all are also in
+//! callee's parameters, which move. The first five go in registers; the others are at their positions in
 //! `Header::arguments`. The result is owned, or [`Value::FAILED`] with the error left in the machine.
 
 pub mod helpers;
@@ -19,7 +19,7 @@ pub use crate::registry::Body;
 
 use crate::isa::Origin;
 use crate::machine::Start;
-use crate::plan::{Op, Plan};
+use crate::plan::Op;
 use crate::{Entry, Machine, ObjectNode, Value};
 
 /// Word offsets in a closure's payload.
@@ -79,14 +79,17 @@ impl Machine {
         }
     }
 
-    /// Whether any blueprint has lost its name and is waiting to be dropped.
+    /// The blueprints that have lost their names, and go once nothing needs them.
     pub fn unregistered(&self) -> &[crate::BlueprintId] {
         &self.registry.unregistered
     }
 
-    /// The plan of `entry`'s body, even if it has never been called.
-    pub fn prepare<'a>(&mut self, entry: &'a Entry) -> crate::Result<&'a Plan> {
-        self.plan_of(entry)
+    /// Makes the plan of a VTable slot's body, even if it has never been called.
+    pub fn prepare(&mut self, blueprint: crate::BlueprintId, slot: u16) -> crate::Result<()> {
+        let Some(entry) = self.registry.get(blueprint.0).and_then(|each| each.vtable.get(usize::from(slot))) else {
+            crate::fail!("Blueprint {} has no slot {slot}.", blueprint.0);
+        };
+        entry.body().plan_or_make(&mut self.heap).map(|_| ())
     }
 }
 
@@ -133,7 +136,11 @@ pub(crate) unsafe extern "C" fn interpret(
         let header = entry.body().header;
         let machine = &mut *(*header).machine;
         let (count, in_registers) = (entry.code().parameters.len(), [a, b, c, d, e]);
-        let args = in_registers.get(..count).unwrap_or_else(|| &(&(*header).arguments)[..count]);
+        let args = in_registers.get(..count).unwrap_or_else(|| {
+            let all = &mut (*header).arguments;
+            all[..REGISTER_ARGUMENTS].copy_from_slice(&in_registers);
+            &all[..count]
+        });
         machine.set_frame(frame.sub(1));
         let opened = machine.push_moved((entry, object, origin), args);
         let result = opened.and_then(|()| machine.run_opened(entry));

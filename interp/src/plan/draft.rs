@@ -233,9 +233,11 @@ impl Drafts {
             self.pack(index, site, &liveness)
         });
         let jumps = (0..self.ops.len()).flat_map(|from| self.targets(from).iter().map(move |&to| (from as u32, to)));
+        let variables = self.ops.iter().filter(|op| matches!(op.kind, OpKind::LoadVar | OpKind::StoreVar | OpKind::UpdateVar));
         Plan {
             ops: ops.collect(),
             frame_size: self.slots.next_multiple_of(4),
+            highest_variable: variables.map(|op| op.x).max().unwrap_or(0),
             sources: self.ops.iter().map(|op| op.source).collect(),
             switches: switches.into(),
             loops: isa::loops(jumps),

@@ -35,6 +35,8 @@ pub struct Plan {
     pub ops: Box<[Op]>,
     /// A multiple of four.
     pub frame_size: usize,
+    /// The highest index that its variable operations have.
+    pub highest_variable: u32,
     pub sources: Box<[Source]>,
     pub switches: Box<[Switch]>,
     /// By operation index.

@@ -310,6 +310,11 @@ pub struct Arg {
 }
 
 impl Arg {
+    /// Its slot, if nothing reads that again.
+    pub fn dying_slot(self) -> Option<FrameSlot> {
+        self.dies.then_some(self.slot)
+    }
+
     pub fn operand(self) -> Operand {
         Operand::decode(self.slot, self.mask)
     }

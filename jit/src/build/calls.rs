@@ -1,0 +1,434 @@
+//! Calls: which function each one reaches, and whether it is inlined, called through its entry slot or left to the
+//! machine.
+
+use std::mem::offset_of;
+
+use hauki_interp::isa::{Operator, Origin, TypeSet};
+use hauki_interp::native::helpers::Helper;
+use hauki_interp::native::{
+    BODY_NATIVE, Body, CallLine, ENTRY_BODY, Frame, Header, Kind, MAX_INLINE_DEPTH, REGISTER_ARGUMENTS, closure,
+};
+use hauki_interp::plan::{self, Operand, Relation, Seen, Site, Target};
+use hauki_interp::{BlueprintId, Entry, ObjectNode, Tag, Value};
+
+use super::frames::Scope;
+use super::{Activation, Builder};
+use crate::Reason;
+use crate::ssa::{Inst, Op, Places, Rep, Val, Width};
+
+/// The operations that one unit may inline, apart from tiny bodies.
+pub(super) const INLINE_BUDGET: usize = 500;
+const TINY_BODY: usize = 8;
+const LARGEST_BODY: usize = 100;
+/// A call costs little beside a loop, so a body with one is inlined only if it is this small.
+const LARGEST_LOOPING_BODY: usize = 32;
+/// With this many instructions, nothing more is inlined.
+const FULL_GRAPH: usize = 20_000;
+const MOST_BOUND: u16 = 16;
+
+impl<'m> Builder<'m, '_> {
+    pub(super) fn window(&mut self, args: &[plan::Arg]) -> Vec<Val> {
+        args.iter().map(|arg| self.operand(arg.operand())).collect()
+    }
+
+    /// The targets whose blueprints are still registered, most called first, each with its entry.
+    fn targets(&self, site: &Site) -> Vec<(Target, Option<&'m Entry>)> {
+        let registered = |target: Target| {
+            let vtable = &self.machine.blueprint(BlueprintId(target.blueprint_id))?.vtable;
+            let slot = target.entry.addr().wrapping_sub(vtable.as_ptr().addr()) / size_of::<Entry>();
+            Some((target, vtable.get(slot)))
+        };
+        let mut targets: Vec<_> = site.targets.iter().filter_map(|target| registered(target.get())).collect();
+        targets.sort_by_key(|target| std::cmp::Reverse(target.0.count));
+        targets
+    }
+
+    pub(super) fn call_local(&mut self, op: &'m plan::Op) {
+        let Some(site) = op.site().filter(|site| !site.spread) else { return self.general_call(op) };
+        let scope = self.frame().scope;
+        let Some(blueprint) = self.machine.blueprint(BlueprintId(scope.sample.blueprint_id)) else { return self.general_call(op) };
+        let (sample, args) = (&blueprint.vtable[scope.sample.absolute_slot(op.x)], self.window(&site.args));
+        let entry = self.plus(scope.view, i64::from(op.x) * size_of::<Entry>() as i64);
+        let var_delta = scope.var_delta + i64::from(sample.var_base) - i64::from(scope.sample.var_base);
+        let callee = Scope { sample, entry, view: self.plus(entry, sample.view.into()), var_delta, origin: Origin::Local, ..scope };
+        if scope.exact {
+            return self.invoke(op, callee, &args);
+        }
+        // Inherited code sees hundreds of blueprints, but mostly the same body at the same distance in the slot.
+        if self.should_inline(site, sample) {
+            let checks = [
+                (ENTRY_BODY, Width::U64, self.address(sample.body())),
+                (offset_of!(Entry, view), Width::I32, self.int(sample.view.into())),
+                (offset_of!(Entry, var_base), Width::U16, self.plus(scope.var_origin, var_delta)),
+            ];
+            for (offset, width, expected) in checks {
+                let actual = self.peek(entry, offset, width);
+                let same = self.compare(Relation::Eq, actual, expected);
+                self.expect(same, true, Reason::Callee);
+            }
+            self.invoke_then_rest(op, callee, &args);
+        }
+        if self.path.alive {
+            let args = self.window(&site.args);
+            self.call_unknown(op, (entry, scope.object, Origin::Local), &args, Some(sample));
+        }
+        self.finish_call(op);
+    }
+
+    /// Makes the call on this path, and goes on with those that have fallen back, if any.
+    fn invoke_then_rest(&mut self, op: &'m plan::Op, callee: Scope<'m>, args: &[Val]) {
+        self.invoke(op, callee, args);
+        self.goto_next();
+        let rest = std::mem::take(&mut self.fallbacks);
+        self.join(rest);
+    }
+
+    fn finish_call(&mut self, op: &'m plan::Op) {
+        if self.needs_general() {
+            self.general_call(op);
+        }
+    }
+
+    pub(super) fn call_other(&mut self, op: &'m plan::Op) {
+        let site = op.site().filter(|site| !site.spread);
+        let (Some(site), Some(origin)) = (site, Origin::from_number(op.x)) else { return self.general_call(op) };
+        let name = match site.args[1].operand() {
+            Operand::Constant(name) if name.tag() == Tag::String => name,
+            _ => return self.general_call(op),
+        };
+        let target = match site.args[0].operand() {
+            Operand::Constant(_) if self.machine.object(site.named.get()).is_some() => {
+                self.hold(site.named.get());
+                self.tagged_constant(site.named.get())
+            }
+            operand => self.operand(operand),
+        };
+        self.tolerant |= op.seen().has(Seen::ODD) || site.count.get() == 0;
+        if origin == Origin::CallOther {
+            let gone = self.has_object_flags(self.frame().scope.object, ObjectNode::DESTRUCTED);
+            self.expect(gone, false, Reason::Object);
+        }
+        self.expect_type(target, TypeSet::OBJECT);
+        if !self.path.alive {
+            return self.finish_call(op);
+        }
+        let object = self.widen(target);
+        let unusual = self.has_object_flags(object, ObjectNode::DESTRUCTED | ObjectNode::SHADOWED);
+        self.expect(unusual, false, Reason::Object);
+        let blueprint_id = self.object_field(object, offset_of!(ObjectNode, blueprint_id));
+
+        let (targets, for_the_machine) = (self.targets(site), std::mem::take(&mut self.fallbacks));
+        if !site.megamorphic.get() {
+            for (position, &(target, entry)) in targets.iter().enumerate() {
+                let matches = self.equals(blueprint_id, target.blueprint_id.into());
+                self.expect_one_of(matches, position + 1 == targets.len(), Reason::Blueprint);
+                let args = self.window(&site.args[2..]);
+                match entry {
+                    Some(entry) => {
+                        let callee = Scope { matches_blueprint: true, ..self.exact_scope(entry, object, origin) };
+                        self.invoke_then_rest(op, callee, &args);
+                    }
+                    None => self.give_nil_then_rest(op),
+                }
+            }
+        }
+        if self.path.alive {
+            self.call_by_name(op, site, (blueprint_id, name), (object, origin));
+        }
+        self.fallbacks.extend(for_the_machine);
+        self.finish_call(op);
+    }
+
+    /// Goes on where a candidate `matches`. Only the `last` of them is expected to.
+    fn expect_one_of(&mut self, matches: Val, last: bool, reason: Reason) {
+        if last {
+            self.expect(matches, true, reason);
+        } else {
+            let other = self.fork(matches, true, false);
+            self.fallbacks.extend(other);
+        }
+    }
+
+    fn give_nil_then_rest(&mut self, op: &plan::Op) {
+        self.set(op.a, self.nil);
+        self.goto_next();
+        let rest = std::mem::take(&mut self.fallbacks);
+        self.join(rest);
+    }
+
+    /// A `CALL_OTHER` through the global cache.
+    fn call_by_name(&mut self, op: &'m plan::Op, site: &'m Site, (blueprint_id, name): (Val, Value), (object, origin): (Val, Origin)) {
+        let index = self.plus(blueprint_id, CallLine::offset(name).into());
+        let (index, header) = (self.with_constant(Operator::And, index, CallLine::COUNT as i64 - 1), self.header());
+        let line = self.scaled(header, index, size_of::<CallLine>().ilog2().into());
+        let [key, cached] = [offset_of!(CallLine, key), offset_of!(CallLine, entry)].map(|offset| {
+            let field = self.field(line, offset_of!(Header, calls) + offset, Width::U64);
+            self.emit(field)
+        });
+        let wanted = self.with_constant(Operator::Or, blueprint_id, i64::from(name.bits()) << 32);
+        let hit = self.compare(Relation::Eq, key, wanted);
+        let missed = self.fork(hit, true, true);
+        self.fallbacks.extend(missed);
+        let entry = self.or_else(cached, |this| {
+            let name = this.tagged_constant(name);
+            let call = this.helper(Helper::LookUp, &[blueprint_id, name], Rep::Int);
+            this.emit(call)
+        });
+
+        let missing = self.equals(entry, 0);
+        self.expect_one_of(missing, false, Reason::Callee);
+        self.give_nil_then_rest(op);
+        if origin == Origin::CallOther {
+            let public = self.peek(entry, offset_of!(Entry, public), Width::U8);
+            let hidden = self.equals(public, 0);
+            self.expect(hidden, false, Reason::Callee);
+        }
+        let for_the_machine = std::mem::take(&mut self.fallbacks);
+        self.call_by_body(op, site, (entry, object, origin), 2, None);
+        self.fallbacks.extend(for_the_machine);
+    }
+
+    /// Calls `entry` with the window from `first` on, inlining the small bodies that the site has called before.
+    /// `closure` is the one that the entry came from.
+    fn call_by_body(&mut self, op: &'m plan::Op, site: &'m Site, target: (Val, Val, Origin), first: usize, closure: Option<Val>) {
+        let (entry, object, origin) = target;
+        let mut samples: Vec<(&Entry, u16)> = Vec::new();
+        for (target, sample) in self.targets(site) {
+            let is_new = |sample: &&Entry| samples.iter().all(|each| !std::ptr::eq(each.0.body(), sample.body()));
+            samples.extend(sample.filter(is_new).filter(|_| target.bound <= MOST_BOUND).map(|sample| (sample, target.bound)));
+        }
+        // Among many bodies, a test for each would only add to the branches that are mispredicted.
+        for &(sample, bound) in samples.iter().filter(|_| samples.len() <= 2) {
+            if self.should_inline(site, sample) && self.path.alive {
+                let (body, expected) = (self.peek(entry, ENTRY_BODY, Width::U64), self.address(sample.body()));
+                let matches = self.compare(Relation::Eq, body, expected);
+                self.expect_one_of(matches, false, Reason::Callee);
+                let args = self.arguments(site, first, closure.map(|closure| (closure, bound)));
+                let callee = self.dynamic_scope(sample, entry, object, origin);
+                self.invoke_then_rest(op, callee, &args);
+            }
+        }
+        if self.path.alive {
+            let args = self.arguments(site, first, closure.map(|closure| (closure, 0)));
+            self.call_unknown(op, target, &args, samples.first().map(|sample| sample.0));
+        }
+    }
+
+    /// The window from `first` on, after the arguments of a closure that is expected to have so many bound.
+    fn arguments(&mut self, site: &Site, first: usize, closure: Option<(Val, u16)>) -> Vec<Val> {
+        let mut args = Vec::new();
+        if let Some((closure, count)) = closure {
+            let len = self.len(closure, Tag::Closure);
+            let matches = self.equals(len, count.into());
+            self.expect(matches, true, Reason::Callee);
+            let words = self.payload(closure, Tag::Closure);
+            for index in closure::BOUND..closure::BOUND + usize::from(count) {
+                let load = Inst::new(Op::Load { offset: (index * size_of::<Value>()) as i32 }, Rep::Tagged, &[words]);
+                args.push(self.pure(load.held_by(Some(closure))));
+            }
+        }
+        args.extend(self.window(&site.args[first..]));
+        args
+    }
+
+    pub(super) fn call_closure(&mut self, op: &'m plan::Op) {
+        let Some(site) = op.site().filter(|site| !site.spread) else { return self.general_call(op) };
+        let value = self.operand(site.args[0].operand());
+        self.tolerant |= op.seen().has(Seen::ODD) || site.count.get() == 0 || site.megamorphic.get();
+        // What is no closure is its own result.
+        let is_closure = self.is(value, TypeSet::CLOSURE);
+        if !self.tolerant {
+            self.require(is_closure, true, Reason::Type);
+        } else if let Some(other) = self.fork(is_closure, true, false) {
+            let calling = self.resume(other);
+            self.set(op.a, value);
+            self.goto_next();
+            self.resume(calling);
+        }
+        if !self.path.alive {
+            return;
+        }
+        let words = self.payload(value, Tag::Closure);
+        let [entry, object] = [(0, Width::U64), (closure::OWNER * size_of::<Value>(), Width::U32)].map(|(offset, width)| {
+            let field = self.field(words, offset, width);
+            self.pure(field.held_by(Some(value)))
+        });
+        let gone = self.has_object_flags(object, ObjectNode::DESTRUCTED);
+        self.require(gone, false, Reason::Error);
+
+        let targets = if site.megamorphic.get() { Vec::new() } else { self.targets(site) };
+        let usable = targets.iter().filter_map(|(target, entry)| Some(((*entry)?, target.bound))).filter(|each| each.1 <= MOST_BOUND);
+        let usable: Vec<_> = usable.collect();
+        for (position, &(sample, bound)) in usable.iter().enumerate() {
+            let callee = self.exact_scope(sample, object, Origin::Closure);
+            let matches = self.compare(Relation::Eq, entry, callee.entry);
+            self.expect_one_of(matches, position + 1 == usable.len(), Reason::Callee);
+            // Another target may be the same function with other arguments bound.
+            let tolerant = std::mem::replace(&mut self.tolerant, true);
+            self.tolerant = tolerant || usable[position + 1..].iter().any(|each| std::ptr::eq(each.0, sample));
+            let args = self.arguments(site, 1, Some((value, bound)));
+            self.tolerant = tolerant;
+            self.invoke_then_rest(op, callee, &args);
+        }
+        if self.path.alive {
+            self.tolerant = true;
+            self.call_by_body(op, site, (entry, object, Origin::Closure), 1, Some(value));
+        }
+        self.finish_call(op);
+    }
+
+    fn should_inline(&self, site: &Site, callee: &Entry) -> bool {
+        let Some(plan) = callee.body().plan().filter(|_| callee.body().calls.get() > 0) else { return false };
+        let size = plan.ops.len();
+        let is_frequent = site.count.get() >= 16 && site.count.get() >= self.frame().scope.sample.body().calls.get() / 32;
+        let largest = if plan.loops.is_empty() { LARGEST_BODY } else { LARGEST_LOOPING_BODY };
+        let recursions = self.frames.iter().filter(|frame| std::ptr::eq(frame.plan, plan)).count();
+        self.frames.len() <= MAX_INLINE_DEPTH
+            && self.graph.insts.len() < FULL_GRAPH
+            && recursions <= usize::from(size <= 3 * TINY_BODY)
+            && plan.frame_size <= 256
+            && (size <= TINY_BODY || (is_frequent || self.stress.is_some()) && size <= largest.min(self.budget))
+    }
+
+    /// The values of the callee's parameters, or `None` if the rest are too many to collect in line.
+    fn parameters(&mut self, callee: &Entry, args: &[Val]) -> Option<Vec<Val>> {
+        let code = callee.code();
+        let fixed = code.parameters.len() - usize::from(code.collects);
+        let mut parameters: Vec<_> = args.iter().copied().chain(std::iter::repeat(self.nil)).take(fixed).collect();
+        if code.collects {
+            parameters.push(self.allocate(Kind::Array, args.get(fixed..).unwrap_or_default())?);
+        }
+        Some(parameters)
+    }
+
+    /// Calls a function whose body is known.
+    fn invoke(&mut self, op: &'m plan::Op, callee: Scope<'m>, args: &[Val]) {
+        if !self.path.alive {
+            return;
+        }
+        let Some(parameters) = self.parameters(callee.sample, args) else { return self.general_call(op) };
+        match (op.site(), callee.sample.body().plan()) {
+            (Some(site), Some(plan)) if self.should_inline(site, callee.sample) => self.inline(op, plan, callee, &parameters),
+            _ => {
+                let body = self.address(callee.sample.body());
+                self.call_native(op, body, (callee.entry, callee.object, callee.origin), &parameters);
+            }
+        }
+    }
+
+    /// Calls a function that is likely to have as many parameters as `sample`, or else as there are arguments.
+    fn call_unknown(&mut self, op: &'m plan::Op, target: (Val, Val, Origin), args: &[Val], sample: Option<&Entry>) {
+        let count = sample.filter(|sample| !sample.code().collects).map_or(args.len(), |sample| sample.code().parameters.len());
+        self.tolerant |= sample.is_none_or(|sample| sample.code().collects);
+        let body = self.peek(target.0, ENTRY_BODY, Width::U64);
+        let arity = self.peek(body, offset_of!(Body, arity), Width::U32);
+        let fits = self.equals(arity, count as i64);
+        self.expect(fits, true, Reason::Callee);
+        let parameters: Vec<_> = args.iter().copied().chain(std::iter::repeat(self.nil)).take(count).collect();
+        self.call_native(op, body, target, &parameters);
+    }
+
+    /// Forgets the arguments that nothing reads after the call, so that they can move.
+    fn spend_arguments(&mut self, op: &plan::Op) {
+        for arg in op.site().into_iter().flat_map(|site| &site.args) {
+            if let Some(slot) = arg.dying_slot() {
+                self.set(slot, self.nil);
+            }
+        }
+        self.checkpoint = None;
+    }
+
+    fn inline(&mut self, op: &'m plan::Op, plan: &'m plan::Plan, scope: Scope<'m>, parameters: &[Val]) {
+        self.calls = true;
+        self.inlined += 1;
+        self.budget = self.budget.saturating_sub(plan.ops.len());
+        self.spend_arguments(op);
+        let (base, caller) = (self.path.slots.len(), self.frame());
+        let chain = self.lessons.extend_chain(caller.chain, caller.index, std::ptr::from_ref(plan).addr());
+        self.path.slots.resize(base + plan.frame_size, self.nil);
+        self.path.slots[base + 1..][..parameters.len()].copy_from_slice(parameters);
+        self.path.published = self.path.published.min(self.frames.len());
+        let (pending, returned) = Default::default();
+        self.frames.push(Activation { plan, scope, index: 0, base, chain, pending, returned });
+
+        let outer = (self.tolerant, std::mem::take(&mut self.fallbacks));
+        self.walk(0, plan.ops.len() - 1, None);
+        (self.tolerant, self.fallbacks) = outer;
+
+        let returned = self.frames.pop().map_or(Vec::new(), |frame| frame.returned);
+        self.detach();
+        self.path.slots.truncate(base);
+        let next = self.frame().index + 1;
+        self.frame_mut().pending.entry(next).or_default().extend(returned.into_iter().filter(|path| path.alive));
+    }
+
+    /// Calls through the entry slot of the `body`.
+    fn call_native(&mut self, op: &'m plan::Op, body: Val, (entry, object, origin): (Val, Val, Origin), parameters: &[Val]) {
+        self.calls = true;
+        self.spend_arguments(op);
+        self.publish();
+        self.fill_record(self.frames.len(), entry, object, origin);
+        let mut args = vec![self.nil, self.plus(self.record, (self.frames.len() * size_of::<Frame>()) as i64)];
+        args.extend(parameters.iter().map(|&parameter| self.tagged(parameter)));
+        let header = self.header();
+        for (index, parameter) in args.drain((2 + REGISTER_ARGUMENTS).min(args.len())..).enumerate() {
+            let offset = offset_of!(Header, arguments) + (REGISTER_ARGUMENTS + index) * size_of::<Value>();
+            self.poke(header, offset, Width::U32, parameter);
+        }
+        let code = self.field(body, BODY_NATIVE, Width::U64);
+        args[0] = self.emit(code);
+        let result = self.emit(Inst::new(Op::Call, Rep::Tagged, &args).writing(Places::ALL));
+        self.conclude(op, result);
+    }
+
+    /// Leaves a call or syscall to the machine.
+    pub(super) fn general_call(&mut self, op: &'m plan::Op) {
+        self.calls = true;
+        let window = op.site().map_or(Vec::new(), |site| self.window(&site.args));
+        let address = self.address(op);
+        self.publish_to_helper();
+        let call = self.windowed(Helper::Call, &[address], &window);
+        let result = self.emit(call.writing(Places::ALL));
+        self.conclude(op, result);
+    }
+
+    /// A call of a helper that takes the address of `window` after its other arguments, to be emitted.
+    pub(super) fn windowed(&mut self, helper: Helper, args: &[Val], window: &[Val]) -> Inst {
+        let args: Vec<_> = args.iter().copied().chain(window.iter().map(|&value| self.tagged(value))).collect();
+        Inst::new(Op::Helper { helper, window: window.len() as u16 }, Rep::Tagged, &args)
+    }
+
+    /// Takes the result of a call that has been made, which may have failed.
+    pub(super) fn conclude(&mut self, op: &'m plan::Op, result: Val) {
+        self.spend_arguments(op);
+        let failure = self.tagged_constant(Value::FAILED);
+        let failed = self.compare(Relation::Eq, result, failure);
+        let handler_of = |frame: &Activation<'m>| {
+            let source = frame.plan.sources[frame.index];
+            source.handler.map(|handler| (frame.plan, handler.get() as usize, source.cleanup))
+        };
+        let handler = self.frames.iter().enumerate().rev().find_map(|(depth, frame)| Some((depth, handler_of(frame)?)));
+        match handler {
+            None => _ = self.require(failed, false, Reason::Unwind),
+            // A handler costs nothing until it has been used.
+            Some((_, (plan, at, _))) if self.request.trust_coverage && !plan.ops[at].seen().has(Seen::RAN) => {
+                self.require(failed, false, Reason::Catch);
+            }
+            Some((depth, (plan, at, cleanup))) => {
+                if let Some(failing) = self.fork(failed, false, true) {
+                    let succeeding = self.resume(failing);
+                    self.publish_to_helper();
+                    let cleanup = self.int(cleanup.into());
+                    let deliver = self.helper(Helper::Deliver, &[cleanup], Rep::Tagged).typed(TypeSet::NIL);
+                    let delivered = self.emit(deliver.writing(Places::ALL));
+                    let refused = self.compare(Relation::Eq, delivered, failure);
+                    self.require(refused, false, Reason::Unwind);
+                    let mut path = self.resume(succeeding);
+                    path.slots.truncate(self.frames[depth].base + plan.frame_size);
+                    self.frames[depth].pending.entry(at).or_default().push(path);
+                }
+            }
+        }
+        self.set(op.a, result);
+    }
+}

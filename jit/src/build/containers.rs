@@ -1,0 +1,227 @@
+//! Elements, members and iteration.
+
+use std::mem::offset_of;
+
+use hauki_interp::isa::{Operator, TypeSet};
+use hauki_interp::native::helpers::Helper;
+use hauki_interp::native::{Header, Node};
+use hauki_interp::plan::{self, OpKind, Operand, Relation, Seen};
+use hauki_interp::{Tag, Value};
+
+use super::Builder;
+use super::memory::Slot;
+use crate::Reason;
+use crate::ssa::{Inst, Op, Places, Rep, Val, Width};
+
+/// Arrays and class instances share a tag, and each has none of the other's slots.
+const TAG_3: TypeSet = TypeSet::ARRAY.or(TypeSet::CLASS);
+
+impl Builder<'_, '_> {
+    /// The type of container that gets the fast path: the first of `choices` that the operation has seen.
+    fn container_type(&mut self, op: &plan::Op, choices: &[TypeSet]) -> Option<TypeSet> {
+        let likely = self.likely(self.get(op.b), op.seen().b());
+        let chosen = choices.iter().copied().find(|&choice| likely.meets(choice))?;
+        self.tolerant |= likely != chosen;
+        Some(chosen)
+    }
+
+    /// Expects `c` to be an int from 0 up to `len`, and gives it.
+    fn position(&mut self, op: &plan::Op, len: Val, reason: Reason) -> Val {
+        let key = self.operand(op.c());
+        let position = self.expect_int(key, op.seen().c().without(TypeSet::WIDE_INT));
+        let inside = self.below(position, len);
+        self.expect(inside, true, reason);
+        position
+    }
+
+    fn element(&mut self, array: Val, position: Val) -> Slot {
+        self.graph.refine(array, self.path.block, TypeSet::ARRAY);
+        let first = self.payload(array, Tag::Array);
+        match self.graph.constant(position).and_then(|position| i32::try_from(position.checked_mul(4)?).ok()) {
+            Some(offset) => Slot::inside(array, first, offset, Places::ELEMENTS),
+            None => Slot::inside(array, self.scaled(first, position, 2), 0, Places::ELEMENTS),
+        }
+    }
+
+    fn array_slot(&mut self, op: &plan::Op) -> Slot {
+        let array = self.get(op.b);
+        self.expect_type(array, TAG_3);
+        let len = self.len(array, Tag::Array);
+        let position = self.position(op, len, Reason::Error);
+        self.element(array, position)
+    }
+
+    /// The slot of `b[c]` in a mapping. If the key is missing, it is the header's nil.
+    fn mapping_slot(&mut self, op: &plan::Op) -> Slot {
+        let (mapping, key) = (self.get(op.b), self.operand(op.c()));
+        self.expect_type(mapping, TypeSet::MAPPING);
+        let (mapping, key) = (self.tagged(mapping), self.tagged(key));
+        // Constant strings are interned, and small ints are their own keys.
+        let fixed = self.graph.constant(key).filter(|_| self.types(key).only(TypeSet::STRING.or(TypeSet::SMALL_INT)));
+        let stays = op.seen().has(Seen::RAN) && !op.seen().has(Seen::MOVED) && matches!(op.c(), Operand::Constant(_));
+        let find = Op::Find { hint: fixed.filter(|_| stays).map(|_| op.hint.get()), key: self.likely(key, op.seen().c()) };
+        let address = self.read(Inst::new(find, Rep::Int, &[mapping, key]).reading(Places::SHAPES));
+        Slot::inside(mapping, address, 0, fixed.map_or(Places::ENTRIES, |key| Places::entry(key as u32)))
+    }
+
+    /// The slot that a store to `b[c]` changes, on the path where it exists.
+    fn existing_slot(&mut self, op: &plan::Op, container: TypeSet) -> Slot {
+        if container == TypeSet::ARRAY {
+            return self.array_slot(op);
+        }
+        self.tolerant |= op.seen().has(Seen::ODD);
+        let (slot, header) = (self.mapping_slot(op), self.header());
+        let absent = self.plus(header, offset_of!(Header, absent) as i64);
+        let missing = self.compare(Relation::Eq, slot.address, absent);
+        self.expect(missing, false, Reason::Key);
+        slot
+    }
+
+    /// The address of byte `c` of the string or buffer `b`.
+    fn byte_address(&mut self, op: &plan::Op, container: TypeSet) -> Val {
+        let (bytes, is_text) = (self.get(op.b), container == TypeSet::STRING);
+        if is_text { self.expect_simple_string(bytes) } else { self.expect_type(bytes, container) }
+        let tag = if is_text { Tag::String } else { Tag::Box };
+        let len = self.len(bytes, tag);
+        let position = self.position(op, len, if is_text { Reason::Text } else { Reason::Error });
+        let first = self.payload(bytes, tag);
+        self.int_op(Operator::Add, first, position)
+    }
+
+    pub(super) fn index(&mut self, op: &plan::Op) {
+        let element = match self.container_type(op, &[TypeSet::ARRAY, TypeSet::MAPPING, TypeSet::STRING, TypeSet::BUFFER]) {
+            Some(container @ (TypeSet::ARRAY | TypeSet::MAPPING)) => {
+                let slot = if container == TypeSet::ARRAY { self.array_slot(op) } else { self.mapping_slot(op) };
+                Some(self.load(slot))
+            }
+            Some(container) => {
+                self.tolerant |= op.seen().has(Seen::ODD);
+                let address = self.byte_address(op, container);
+                let byte = self.field(address, 0, Width::U8).held_by(Some(self.get(op.b)));
+                Some(self.read(byte.reading(if container == TypeSet::STRING { Places::NONE } else { Places::BYTES })))
+            }
+            None => None,
+        };
+        match element {
+            Some(element) => self.set(op.a, element),
+            None => self.give_up(),
+        }
+        if self.needs_general() {
+            let (container, key) = (self.get(op.b), self.operand(op.c()));
+            let call = self.attempt(Helper::Index, &[container, key], None);
+            let is_text = self.types(container).only(TypeSet::STRING.or(TypeSet::BUFFER));
+            let (holder, types) = (Some(call.args[0]), if is_text { TypeSet::SMALL_INT } else { TypeSet::ANY });
+            let element = self.emit(call.held_by(holder).reading(Places::CONTAINERS).typed(types));
+            self.set(op.a, element);
+        }
+    }
+
+    /// What a general store to `b[c]` can change.
+    fn store_effects(&self, op: &plan::Op) -> Places {
+        match self.types(self.get(op.b)) {
+            TypeSet::STRING => Places::NONE,
+            TypeSet::BUFFER => Places::BYTES,
+            TypeSet::MAPPING if op.kind == OpKind::SetIndex => Places::MAPPINGS,
+            _ => Places::CONTAINERS,
+        }
+    }
+
+    pub(super) fn set_index(&mut self, op: &plan::Op) {
+        let done = op.target(self.frame().index);
+        match self.container_type(op, &[TypeSet::ARRAY, TypeSet::MAPPING, TypeSet::BUFFER]) {
+            Some(TypeSet::BUFFER) => {
+                let (address, value) = (self.byte_address(op, TypeSet::BUFFER), self.operand(op.d()));
+                let (byte, limit) = (self.expect_int(value, TypeSet::NONE), self.int(256));
+                let fits = self.below(byte, limit);
+                self.require(fits, true, Reason::Error);
+                let poke = Inst::new(Op::Poke { offset: 0, width: Width::U8 }, Rep::None, &[address, byte]);
+                self.emit(poke.held_by(Some(self.get(op.b))).writing(Places::BYTES));
+            }
+            Some(container) => {
+                let (slot, value) = (self.existing_slot(op, container), self.operand(op.d()));
+                self.store(slot, value, op.seen().d());
+            }
+            None => self.give_up(),
+        }
+        self.set(op.a, self.nil);
+        self.goto(done);
+        if self.needs_general() {
+            let operands = [self.get(op.b), self.operand(op.c()), self.operand(op.d())];
+            let types = self.types(operands[0]).and(TypeSet::STRING).or(TypeSet::NIL);
+            let call = self.attempt(Helper::SetIndex, &operands, None);
+            let result = self.emit(call.writing(self.store_effects(op)).typed(types));
+            self.set(op.a, result);
+            let changed = self.is(result, TypeSet::STRING);
+            let other = self.fork(changed, false, !op.seen().b().meets(TypeSet::STRING));
+            self.goto(done);
+            self.go_on(other);
+        }
+    }
+
+    pub(super) fn update_index(&mut self, op: &plan::Op) {
+        match self.container_type(op, &[TypeSet::ARRAY, TypeSet::MAPPING]) {
+            Some(container) => {
+                let slot = self.existing_slot(op, container);
+                self.update(op, slot);
+            }
+            None => self.give_up(),
+        }
+        if self.needs_general() {
+            let operands = [self.get(op.b), self.operand(op.c()), self.operand(op.d())];
+            let call = self.attempt(Helper::UpdateIndex, &operands, Some(op.operator as u8));
+            let new = self.emit(call.writing(self.store_effects(op)));
+            self.set(op.a, new);
+        }
+    }
+
+    pub(super) fn member_operation(&mut self, op: &plan::Op) {
+        let instance = self.get(op.b);
+        let has_slots = self.is(instance, TAG_3);
+        self.require(has_slots, true, Reason::Error);
+        let (members, index) = (self.node_field(instance, Tag::Array, offset_of!(Node, members), Width::U16), self.int(op.x.into()));
+        let inside = self.below(index, members);
+        self.require(inside, true, Reason::Error);
+        let first = self.payload(instance, Tag::Array);
+        let slot = Slot::inside(instance, first, op.x as i32 * size_of::<Value>() as i32, Places::member(op.x));
+        match op.kind {
+            OpKind::Member => {
+                let value = self.load(slot);
+                self.set(op.a, value);
+            }
+            OpKind::SetMember => {
+                let value = self.operand(op.d());
+                self.store(slot, value, op.seen().d());
+                self.set(op.a, self.nil);
+            }
+            _ => self.update(op, slot),
+        }
+    }
+
+    pub(super) fn next(&mut self, op: &plan::Op) {
+        let Operand::Slot(counter) = op.c() else { return self.bail(Reason::Error) };
+        let (array, position) = (self.get(op.b), self.get(counter));
+        // An int that is not small is past the end, where it is an error.
+        let is_int = if self.rep(position) == Rep::Tagged { TypeSet::SMALL_INT } else { TypeSet::INT };
+        for (value, types) in [(array, TypeSet::ARRAY), (position, is_int)] {
+            let condition = self.is(value, types);
+            self.require(condition, true, Reason::Error);
+        }
+        let (position, len) = (self.raw_int(position), self.len(array, Tag::Array));
+        let inside = self.below(position, len);
+        let [ended, went_on] = [Seen::JUMPED, Seen::RAN].map(|mark| op.seen().has(mark) || !self.trusts_coverage());
+        if let Some(past_end) = self.fork(inside, true, !ended) {
+            let within = self.resume(past_end);
+            let small = self.is(position, TypeSet::SMALL_INT);
+            self.require(small, true, Reason::Error);
+            if ended { self.goto(op.target(self.frame().index)) } else { self.bail(Reason::Unreached) }
+            self.resume(within);
+        }
+        if !went_on {
+            self.bail(Reason::Unreached);
+        }
+        let slot = self.element(array, position);
+        let (element, following) = (self.load(slot), self.plus(position, 1));
+        self.set(counter, following);
+        self.set(op.a, element);
+    }
+}

@@ -1,0 +1,217 @@
+//! Loops. A small innermost one has its first turn peeled off, so that what does not change is checked and loaded
+//! there, and found again by every later turn.
+
+use foldhash::HashMap;
+use hauki_interp::isa::TypeSet;
+use hauki_interp::plan::{OpKind, Seen};
+
+use super::Builder;
+use super::paths::{Path, rep_for};
+use super::values::Key;
+use crate::Reason;
+use crate::ssa::{DEFINED_INT, Inst, Op, Places, Rep, Val};
+
+/// The walk recurses once for each loop inside another.
+const MAX_NESTING: usize = 48;
+/// The most instructions that a loop may have to be peeled.
+const PEELED_SIZE: usize = 320;
+/// After this many passes every loop assumes the worst, which ends the learning.
+const HOPEFUL_PASSES: usize = 8;
+
+/// What earlier passes have found out about one loop.
+#[derive(Default)]
+struct Lesson {
+    peel: bool,
+    written: Places,
+    /// The places whose values cannot be carried around the loop in registers.
+    unsteady: Places,
+    /// The types that come back to the head in each slot.
+    types: HashMap<u16, TypeSet>,
+}
+
+#[derive(Default)]
+pub(super) struct Lessons {
+    passes: usize,
+    /// This pass has relied on something false, or can be done better.
+    pub learned: bool,
+    /// By chain of calls and head.
+    loops: HashMap<(u32, usize), Lesson>,
+    chains: HashMap<(u32, usize, usize), u32>,
+}
+
+impl Lessons {
+    pub fn start_pass(&mut self) {
+        self.passes += 1;
+        self.learned = false;
+    }
+
+    /// The name of the chain of calls that goes from `chain`, at the operation `index`, to the body at `callee`.
+    pub fn extend_chain(&mut self, chain: u32, index: usize, callee: usize) -> u32 {
+        let fresh = self.chains.len() as u32 + 1;
+        *self.chains.entry((chain, index, callee)).or_insert(fresh)
+    }
+}
+
+/// What a phi at a loop's head stands for.
+enum Carried {
+    Slot(u16),
+    Fact(Key, Places),
+}
+
+impl Builder<'_, '_> {
+    fn lesson(&mut self, head: usize) -> &mut Lesson {
+        let key = (self.frame().chain, head);
+        self.lessons.loops.entry(key).or_default()
+    }
+
+    fn is_hopeful(&self) -> bool {
+        self.lessons.passes <= HOPEFUL_PASSES
+    }
+
+    pub(super) fn build_loop(&mut self, head: usize, last: usize) {
+        self.loop_depth += 1;
+        self.too_deep |= self.loop_depth > MAX_NESTING;
+        self.arrive(head);
+        // Code that is entered inside the loop finishes that turn first.
+        let entered_inside = self.frame().pending.range(head..=last).next().is_some();
+        if entered_inside || self.path.alive && self.lesson(head).peel {
+            self.turn(head, last);
+            self.arrive(head);
+        }
+        if self.path.alive && !self.too_deep {
+            self.repeat(head, last);
+        }
+        self.loop_depth -= 1;
+    }
+
+    /// Builds the body once. The paths that go round again are left waiting at the head.
+    fn turn(&mut self, head: usize, last: usize) {
+        self.walk(head, last, Some(head));
+        self.goto(last + 1);
+    }
+
+    fn repeat(&mut self, head: usize, last: usize) {
+        let (size, loops_built) = (self.graph.insts.len(), self.loops_built);
+        let outside = std::mem::take(&mut self.written);
+        let carried = self.open_loop(head, last);
+        let (header, facts) = (self.path.block, self.path.facts.clone());
+        let exit = Some(self.exit(Reason::Poll));
+        self.emit(Inst { exit, ..Inst::new(Op::Poll, Rep::None, &[]) });
+        self.turn(head, last);
+        self.arrive(head);
+
+        if self.path.alive {
+            let values: Vec<_> = carried.iter().map(|(phi, what)| (self.coming_back(head, *phi, what), *phi)).collect();
+            self.jump_with(header, &values);
+        }
+        let (written, hopeful) = (self.written, self.is_hopeful());
+        let is_carried = |key: &Key| carried.iter().any(|each| matches!(&each.1, Carried::Fact(fact, _) if fact == key));
+        self.lessons.learned |= facts.iter().any(|fact| fact.reads.meets(written) && !is_carried(&fact.key));
+        let worth_peeling = hopeful
+            && self.loops_built == loops_built
+            && self.graph.insts.len() - size <= PEELED_SIZE
+            && !written.covers(Places::ALL)
+            && self.graph.insts.len() < 16 * PEELED_SIZE;
+        let lesson = self.lesson(head);
+        lesson.written = lesson.written.or(written);
+        self.lessons.learned |= worth_peeling && !std::mem::replace(&mut self.lesson(head).peel, true);
+        self.written = written.or(outside);
+        self.loops_built += 1;
+    }
+
+    /// Starts the head's block, with a phi for all that the loop changes.
+    fn open_loop(&mut self, head: usize, last: usize) -> Vec<(Val, Carried)> {
+        let plan = self.frame().plan;
+        let written_slots = plan.ops[head..=last].iter().flat_map(|op| match (op.kind, op.c()) {
+            (OpKind::Next, hauki_interp::plan::Operand::Slot(position)) => [op.a, position],
+            _ => [op.a, 0],
+        });
+        let mut slots: Vec<u16> = written_slots.filter(|&slot| slot != 0 && plan.live_in(head).has(slot)).collect();
+        slots.sort_unstable();
+        slots.dedup();
+
+        (self.checkpoint, self.tolerant) = (None, false);
+        let types: Vec<_> = slots.iter().map(|&slot| self.types_at_head(head, slot)).collect();
+        let hopeful = self.is_hopeful();
+        let &mut Lesson { written, unsteady, .. } = self.lesson(head);
+        let (written, unsteady) = if hopeful { (written, unsteady) } else { (Places::ALL, Places::ALL) };
+        let mut inside: Path = self.offshoot(false);
+        let (mut carried, mut entering) = (Vec::new(), Vec::new());
+        let mut carry = |this: &mut Self, value: Val, types: TypeSet, what: Carried| {
+            let inst = Inst::new(Op::Phi, rep_for(types), &[]);
+            let phi = this.graph.add(Inst { block: inside.block, ..if inst.rep == Rep::Tagged { inst.typed(types) } else { inst } });
+            this.graph[inside.block].params.push(phi);
+            entering.push((value, phi));
+            carried.push((phi, what));
+            phi
+        };
+        for (slot, types) in slots.into_iter().zip(types) {
+            inside.slots[self.frame().base + usize::from(slot)] = carry(self, self.get(slot), types, Carried::Slot(slot));
+        }
+        inside.facts.retain_mut(|fact| {
+            if !fact.reads.meets(written) {
+                return true;
+            }
+            let steady = matches!(self.rep(fact.value), Rep::Int | Rep::Float) && fact.key.is_load() && !fact.reads.meets(unsteady);
+            if steady {
+                fact.value = carry(self, fact.value, self.types(fact.value), Carried::Fact(fact.key.clone(), fact.reads));
+            }
+            steady
+        });
+        self.jump_with(inside.block, &entering);
+        self.resume(inside);
+        carried
+    }
+
+    /// The types of `slot`'s phi. If the loop keeps it a number, what enters is expected to be one as well.
+    fn types_at_head(&mut self, head: usize, slot: u16) -> TypeSet {
+        if !self.is_hopeful() {
+            return TypeSet::ANY;
+        }
+        let value = self.get(slot);
+        let returning = self.lesson(head).types.get(&slot).copied().unwrap_or(TypeSet::NONE);
+        let is_mixed = self.frame().plan.ops[head].seen().has(Seen::MIXED_LOOP);
+        if rep_for(returning) != Rep::Tagged && self.types(value) == TypeSet::ANY && !is_mixed {
+            let condition = self.is(value, if returning == TypeSet::FLOAT { returning } else { DEFINED_INT });
+            self.require(condition, true, Reason::LoopEntry);
+        }
+        self.types(value).or(returning)
+    }
+
+    /// The value that the path brings back for `phi`. If it does not fit, the pass is lost and the phi itself will do.
+    fn coming_back(&mut self, head: usize, phi: Val, what: &Carried) -> Val {
+        let (value, fits) = match what {
+            Carried::Slot(slot) => {
+                let (value, fresh) = (self.get(*slot), self.fresh_types(self.get(*slot), phi, 0));
+                let fits = self.types(value).only(self.graph[phi].types);
+                let learned = if fits || !fresh.only(self.graph[phi].types) { fresh } else { self.types(value) };
+                let known = self.lesson(head).types.entry(*slot).or_default();
+                let is_news = std::mem::replace(known, known.or(learned)) == TypeSet::NONE && learned != TypeSet::NONE;
+                self.lessons.learned |= is_news && self.is_hopeful() && rep_for(learned) != Rep::Tagged && self.rep(phi) == Rep::Tagged;
+                (value, fits)
+            }
+            Carried::Fact(key, reads) => {
+                let value = self.path.facts.iter().find(|fact| fact.key == *key).map(|fact| fact.value);
+                let value = value.filter(|&value| self.types(value).only(self.graph[phi].types));
+                if value.is_none() {
+                    self.lesson(head).unsteady = self.lesson(head).unsteady.or(*reads);
+                }
+                (value.unwrap_or(phi), value.is_some())
+            }
+        };
+        // A value with no possible type is on a path that cannot be taken.
+        self.lessons.learned |= !fits && self.types(value) != TypeSet::NONE;
+        if fits { value } else { phi }
+    }
+
+    /// The types that `value` has where it is not just `phi` again.
+    fn fresh_types(&self, value: Val, phi: Val, depth: usize) -> TypeSet {
+        match self.inputs.get(&value) {
+            _ if value == phi => TypeSet::NONE,
+            Some(inputs) if depth < 4 && inputs.len() <= 8 => {
+                inputs.iter().map(|&input| self.fresh_types(input, phi, depth + 1)).fold(TypeSet::NONE, TypeSet::or)
+            }
+            _ => self.types(value),
+        }
+    }
+}

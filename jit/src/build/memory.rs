@@ -1,0 +1,154 @@
+//! Reading and writing the machine's memory, with what is already known forwarded.
+
+use std::mem::offset_of;
+
+use hauki_interp::isa::TypeSet;
+use hauki_interp::native::Node;
+use hauki_interp::{ObjectNode, Tag};
+
+use super::Builder;
+use super::paths::Fact;
+use super::values::Key;
+use crate::Reason;
+use crate::ssa::{Inst, Op, Places, Rep, Val, Width};
+
+/// More facts than this would only be kept in spill slots.
+const MAX_FACTS: usize = 32;
+
+/// A variable, element, member or mapping value.
+#[derive(Clone, Copy)]
+pub(super) struct Slot {
+    pub address: Val,
+    pub offset: i32,
+    pub holder: Option<Val>,
+    pub reads: Places,
+    pub writes: Places,
+}
+
+impl Slot {
+    pub fn inside(holder: Val, address: Val, offset: i32, places: Places) -> Self {
+        Self { address, offset, holder: Some(holder), reads: places, writes: places }
+    }
+
+    fn load(self) -> Inst {
+        Inst::new(Op::Load { offset: self.offset }, Rep::Tagged, &[self.address]).held_by(self.holder).reading(self.reads)
+    }
+}
+
+impl Builder<'_, '_> {
+    /// An instruction whose result holds until what it reads is written.
+    pub(super) fn read(&mut self, inst: Inst) -> Val {
+        if inst.reads == Places::NONE {
+            return self.pure(inst);
+        }
+        let (key, reads) = (Key::of(&inst), inst.reads);
+        self.recall(&key).unwrap_or_else(|| {
+            let value = self.emit(inst);
+            self.remember(Fact { key, reads, value });
+            value
+        })
+    }
+
+    fn recall(&self, key: &Key) -> Option<Val> {
+        self.path.facts.iter().find(|fact| fact.key == *key).map(|fact| fact.value)
+    }
+
+    fn remember(&mut self, fact: Fact) {
+        if self.path.facts.len() == MAX_FACTS {
+            self.path.facts.remove(0);
+        }
+        self.path.facts.push(fact);
+    }
+
+    pub(super) fn load(&mut self, slot: Slot) -> Val {
+        self.read(slot.load())
+    }
+
+    /// Stores `value`. `seen` says whether to expect a wide int.
+    pub(super) fn store(&mut self, slot: Slot, value: Val, seen: TypeSet) {
+        let value = if self.rep(value) == Rep::Bool { self.widen(value) } else { value };
+        let key = Key::of(&slot.load());
+        let mut old = self.recall(&key).map_or(TypeSet::ANY, |old| self.types(old));
+        let same_slot = |inst: &Inst| inst.args[0] == slot.address && matches!(inst.op, Op::Store { offset, .. } if offset == slot.offset);
+        if let Some(position) = self.unseen_stores.iter().position(|&store| same_slot(&self.graph[store])) {
+            let overwritten = self.unseen_stores.remove(position);
+            self.graph[self.path.block].insts.retain(|&inst| inst != overwritten);
+            if let Op::Store { old: older, .. } = self.graph[overwritten].op {
+                old = older;
+            }
+        }
+        // Another store to what may be the same slot was told what it holds, so the earlier one has to stay.
+        self.unseen_stores.retain(|&store| !self.graph[store].writes.meets(slot.reads));
+        let op = Op::Store { offset: slot.offset, old, wide: seen.meets(TypeSet::WIDE_INT) };
+        let store = self.emit(Inst::new(op, Rep::None, &[slot.address, value]).held_by(slot.holder).writing(slot.writes));
+        // Only a raw value's store can be dropped without a thought for who holds what.
+        if self.rep(value) != Rep::Tagged && slot.holder.is_none() {
+            self.unseen_stores.push(store);
+        }
+        self.remember(Fact { key, reads: slot.reads, value });
+    }
+
+    /// A field, to be read.
+    pub(super) fn field(&mut self, address: Val, offset: usize, width: Width) -> Inst {
+        Inst::new(Op::Peek { offset: offset as i32, width }, Rep::Int, &[address]).within(width.range())
+    }
+
+    /// A field that does not change.
+    pub(super) fn peek(&mut self, address: Val, offset: usize, width: Width) -> Val {
+        let field = self.field(address, offset, width);
+        self.pure(field)
+    }
+
+    pub(super) fn poke(&mut self, address: Val, offset: usize, width: Width, value: Val) {
+        self.emit(Inst::new(Op::Poke { offset: offset as i32, width }, Rep::None, &[address, value]));
+    }
+
+    /// A field of the ledger node of `value`, which has `tag`. Only a mapping's changes while the value is shared.
+    pub(super) fn node_field(&mut self, value: Val, tag: Tag, offset: usize, width: Width) -> Val {
+        if self.rep(value) != Rep::Tagged {
+            // The path has ended.
+            return self.int(0);
+        }
+        let limits = self.machine.limits();
+        let longest = if matches!(tag, Tag::Array | Tag::Mapping) { limits.elements } else { limits.string_bytes };
+        let range = if offset == offset_of!(Node, len) && tag != Tag::Closure { (0, longest.into()) } else { width.range() };
+        let field = Inst::new(Op::Node { tag: tag as u8, offset: offset as u8, width }, Rep::Int, &[value]).within(range);
+        self.read(field.reading(if tag == Tag::Mapping { Places::SHAPES } else { Places::NONE }))
+    }
+
+    pub(super) fn len(&mut self, value: Val, tag: Tag) -> Val {
+        self.node_field(value, tag, offset_of!(Node, len), Width::U32)
+    }
+
+    /// The address of the payload.
+    pub(super) fn payload(&mut self, value: Val, tag: Tag) -> Val {
+        let (base, units) = (self.int(self.addresses.base as i64), self.node_field(value, tag, offset_of!(Node, data), Width::U32));
+        self.scaled(base, units, 3)
+    }
+
+    /// Whether a string has one of the `Node` flags. An answer of no may be out of date for `INTERNED`.
+    pub(super) fn has_flag(&mut self, string: Val, flag: u8) -> Val {
+        let state = self.node_field(string, Tag::String, offset_of!(Node, state), Width::U8);
+        self.has_bits(state, flag.into())
+    }
+
+    pub(super) fn expect_simple_string(&mut self, value: Val) {
+        self.expect_type(value, TypeSet::STRING);
+        let simple = self.has_flag(value, Node::SIMPLE);
+        self.expect(simple, true, Reason::Text);
+    }
+
+    /// A field of the MOI node of the object whose handle has these bits.
+    pub(super) fn object_field(&mut self, object: Val, offset: usize) -> Val {
+        let index = self.int(self.addresses.objects as i64);
+        let node = self.scaled(index, object, 1);
+        let field = self.field(node, offset, Width::U32);
+        // The others change only when the object is retired, which its flags show first.
+        self.read(field.reading(if offset == offset_of!(ObjectNode, flags) { Places::OBJECTS } else { Places::NONE }))
+    }
+
+    pub(super) fn has_object_flags(&mut self, object: Val, flags: u32) -> Val {
+        let all = self.object_field(object, offset_of!(ObjectNode, flags));
+        self.has_bits(all, flags.into())
+    }
+}

@@ -1,0 +1,327 @@
+//! Making instructions: constants, folding, reuse of what has been computed, and changes of representation.
+
+use hauki_interp::Value;
+use hauki_interp::isa::{Operator, TypeSet};
+use hauki_interp::native::helpers::Helper;
+use hauki_interp::native::{Header, int_operation};
+use hauki_interp::plan::Relation;
+use smallvec::SmallVec;
+
+use super::Builder;
+use crate::Reason;
+use crate::ssa::{ANY_INT, DEFINED_INT, IMMEDIATE, Inst, Op, Places, Range, Rep, SMALL, Val};
+
+/// What an instruction computes.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Key(Op, Rep, SmallVec<[Val; 3]>);
+
+impl Key {
+    pub fn of(inst: &Inst) -> Self {
+        // The types of an operand say how to do it, not what comes out.
+        let op = if let Op::Unbox(_) = inst.op { Op::Unbox(TypeSet::NONE) } else { inst.op };
+        Self(op, inst.rep, inst.args.clone())
+    }
+
+    /// Whether it reads an LPC value from a slot.
+    pub fn is_load(&self) -> bool {
+        matches!(self.0, Op::Load { .. })
+    }
+}
+
+/// What `a op b` can be.
+fn range_of(operator: Operator, a: Range, b: Range) -> Range {
+    let corners = |apply: fn(i64, i64) -> Option<i64>| {
+        let all = [apply(a.0, b.0)?, apply(a.0, b.1)?, apply(a.1, b.0)?, apply(a.1, b.1)?];
+        Some((all.into_iter().min()?, all.into_iter().max()?))
+    };
+    let magnitude = |range: Range| Some(range.0.checked_abs()?.max(range.1.checked_abs()?));
+    let signed = |limit: i64| (if a.0 < 0 { -limit } else { 0 }, limit);
+    let range = match operator {
+        Operator::Add => corners(i64::checked_add),
+        Operator::Sub => corners(i64::checked_sub),
+        Operator::Mul => corners(i64::checked_mul),
+        Operator::Div if b.0 > 0 => corners(i64::checked_div),
+        Operator::Div => magnitude(a).map(|limit| (-limit, limit)),
+        Operator::Mod => magnitude(b).map(|divisor| signed((divisor - 1).max(0))),
+        Operator::And if a.0 >= 0 || b.0 >= 0 => [a, b].into_iter().filter(|each| each.0 >= 0).map(|each| (0, each.1)).min(),
+        Operator::And | Operator::Or | Operator::Xor => (magnitude(a).zip(magnitude(b)))
+            .and_then(|(a, b)| i64::try_from((a.max(b) as u64 + 1).next_power_of_two()).ok())
+            .map(|limit| (if a.0 < 0 || b.0 < 0 { -limit } else { 0 }, limit - 1)),
+        Operator::Shl if b.0 >= 0 && b.1 < 63 => corners(|a, b| a.checked_mul(1 << b)),
+        Operator::Shr if b.0 >= 0 && b.1 < 64 => corners(|a, b| Some(a >> b)),
+        Operator::Shr => Some((a.0.min(0), a.1.max(0))),
+        _ => None,
+    };
+    range.unwrap_or(ANY_INT)
+}
+
+impl Builder<'_, '_> {
+    /// Adds an instruction to the path.
+    pub(super) fn emit(&mut self, inst: Inst) -> Val {
+        if inst.exit.is_some() || matches!(inst.op, Op::Helper { .. } | Op::Call) {
+            self.unseen_stores.clear();
+        } else if inst.reads != Places::NONE {
+            self.unseen_stores.retain(|&store| !self.graph[store].writes.meets(inst.reads));
+        }
+        if inst.writes != Places::NONE {
+            self.written = self.written.or(inst.writes);
+            self.path.facts.retain(|fact| !fact.reads.meets(inst.writes));
+        }
+        let value = self.graph.add(Inst { block: self.path.block, ..inst });
+        self.graph[self.path.block].insts.push(value);
+        value
+    }
+
+    pub(super) fn find_known(&self, key: &Key) -> Option<Val> {
+        let mut candidates = self.known.get(key)?.iter().rev().take(4).copied();
+        candidates.find(|&value| self.graph.dominates(self.graph[value].block, self.path.block))
+    }
+
+    /// An instruction whose result depends on its operands alone.
+    pub(super) fn pure(&mut self, inst: Inst) -> Val {
+        let key = Key::of(&inst);
+        self.find_known(&key).unwrap_or_else(|| {
+            let value = self.emit(inst);
+            self.known.entry(key).or_default().push(value);
+            value
+        })
+    }
+
+    /// Constants are in no block.
+    fn literal(&mut self, inst: Inst) -> Val {
+        let graph = &mut self.graph;
+        self.known.entry(Key::of(&inst)).or_insert_with(|| [graph.add(inst)].into())[0]
+    }
+
+    pub(super) fn int(&mut self, n: i64) -> Val {
+        self.literal(Inst::new(Op::Const(n), Rep::Int, &[]).within((n, n)))
+    }
+
+    pub(super) fn float(&mut self, x: f64) -> Val {
+        self.literal(Inst::new(Op::Const(x.to_bits() as i64), Rep::Float, &[]))
+    }
+
+    pub(super) fn boolean(&mut self, truth: bool) -> Val {
+        self.literal(Inst::new(Op::Const(truth.into()), Rep::Bool, &[]))
+    }
+
+    pub(super) fn address<T>(&mut self, target: *const T) -> Val {
+        self.int(target.expose_provenance() as i64)
+    }
+
+    pub(super) fn header(&mut self) -> Val {
+        self.int((self.addresses.base - size_of::<Header>()) as i64)
+    }
+
+    /// A value that is pinned for as long as the code exists, or is not counted.
+    pub(super) fn tagged_constant(&mut self, value: Value) -> Val {
+        let inst = Inst::new(Op::Const(value.bits().into()), Rep::Tagged, &[]);
+        self.literal(inst.typed(self.machine.stored_type(value)))
+    }
+
+    /// As `tagged_constant`, with numbers unboxed.
+    pub(super) fn constant(&mut self, value: Value) -> Val {
+        match (self.machine.stored_type(value).only(DEFINED_INT), self.machine.int(value), self.machine.float(value)) {
+            (true, Some(n), _) => self.int(n),
+            (_, _, Some(x)) => self.float(x),
+            _ => self.tagged_constant(value),
+        }
+    }
+
+    pub(super) fn rep(&self, value: Val) -> Rep {
+        self.graph[value].rep
+    }
+
+    pub(super) fn range(&self, value: Val) -> Range {
+        self.graph[value].range
+    }
+
+    /// The types that `value` can have here.
+    pub(super) fn types(&self, value: Val) -> TypeSet {
+        self.graph.types_at(value, self.path.block, Val(u32::MAX))
+    }
+
+    pub(super) fn int_op(&mut self, operator: Operator, a: Val, b: Val) -> Val {
+        let operator = if matches!(operator, Operator::Append | Operator::Step) { Operator::Add } else { operator };
+        match (operator, self.graph.constant(a), self.graph.constant(b)) {
+            (_, Some(a), Some(b)) => return self.int(int_operation(operator, a, b).unwrap_or(0)),
+            (Operator::Add | Operator::Mul | Operator::And, Some(_), None) => return self.int_op(operator, b, a),
+            (Operator::Add | Operator::Sub | Operator::Or | Operator::Shl | Operator::Shr, _, Some(0)) => return a,
+            (Operator::Mul | Operator::Div, _, Some(1)) => return a,
+            (Operator::Add, _, Some(more)) if self.graph[a].op == Op::Int(Operator::Add) => {
+                if let [base, added] = self.graph[a].args[..]
+                    && let Some(added) = self.graph.constant(added)
+                {
+                    return self.plus(base, added.wrapping_add(more));
+                }
+            }
+            _ => {}
+        }
+        self.pure(Inst::new(Op::Int(operator), Rep::Int, &[a, b]).within(range_of(operator, self.range(a), self.range(b))))
+    }
+
+    pub(super) fn with_constant(&mut self, operator: Operator, a: Val, n: i64) -> Val {
+        let b = self.int(n);
+        self.int_op(operator, a, b)
+    }
+
+    pub(super) fn plus(&mut self, a: Val, n: i64) -> Val {
+        self.with_constant(Operator::Add, a, n)
+    }
+
+    /// `base + (index << shift)`.
+    pub(super) fn scaled(&mut self, base: Val, index: Val, shift: i64) -> Val {
+        let distance = self.with_constant(Operator::Shl, index, shift);
+        self.int_op(Operator::Add, base, distance)
+    }
+
+    /// Compares two values of one representation; tagged ones by their bits.
+    pub(super) fn compare(&mut self, relation: Relation, a: Val, b: Val) -> Val {
+        let (left, right) = (self.range(a), self.range(b));
+        let decided = match (self.rep(a), relation) {
+            (Rep::Float, _) => None,
+            _ if a == b => Some(relation.holds(0, 0)),
+            (Rep::Tagged, _) => self.graph.constant(a).and(self.graph.constant(b)).map(|_| false),
+            (_, Relation::Eq) => (left.1 < right.0 || right.1 < left.0).then_some(false),
+            _ => Some(relation.holds(left.0, right.1)).filter(|&truth| truth == relation.holds(left.1, right.0)),
+        };
+        match decided {
+            Some(truth) => self.boolean(truth),
+            None => self.pure(Inst::new(Op::Compare(relation), Rep::Bool, &[a, b])),
+        }
+    }
+
+    pub(super) fn equals(&mut self, a: Val, n: i64) -> Val {
+        let b = self.int(n);
+        self.compare(Relation::Eq, a, b)
+    }
+
+    /// Whether `0 <= a < b`, where `b` is not negative.
+    pub(super) fn below(&mut self, a: Val, b: Val) -> Val {
+        if self.range(a).0 >= 0 && self.range(a).1 < self.range(b).0 {
+            return self.boolean(true);
+        }
+        self.pure(Inst::new(Op::Below, Rep::Bool, &[a, b]))
+    }
+
+    pub(super) fn not(&mut self, condition: Val) -> Val {
+        match self.graph[condition].op {
+            Op::Const(truth) => self.boolean(truth == 0),
+            Op::Not => self.graph[condition].args[0],
+            _ => self.pure(Inst::new(Op::Not, Rep::Bool, &[condition])),
+        }
+    }
+
+    /// Whether any bit of `mask` is set.
+    pub(super) fn has_bits(&mut self, word: Val, mask: i64) -> Val {
+        let masked = self.with_constant(Operator::And, word, mask);
+        let none = self.equals(masked, 0);
+        self.not(none)
+    }
+
+    /// A condition, or the bits of a tagged value, as an int.
+    pub(super) fn widen(&mut self, value: Val) -> Val {
+        let range = if self.rep(value) == Rep::Bool { (0, 1) } else { (0, u32::MAX.into()) };
+        match self.graph[value].op {
+            Op::Const(bits) => self.int(bits),
+            Op::Handle => self.graph[value].args[0],
+            _ => self.pure(Inst::new(Op::Widen, Rep::Int, &[value]).within(range)),
+        }
+    }
+
+    pub(super) fn tagged(&mut self, value: Val) -> Val {
+        let small = self.graph.constant(value).and_then(Value::try_small);
+        match self.rep(value) {
+            Rep::Tagged => value,
+            Rep::Bool => {
+                let int = self.widen(value);
+                self.tagged(int)
+            }
+            Rep::Int if let Some(small) = small => self.tagged_constant(small),
+            // Each use gets a box of its own, since it may come to own it.
+            _ => self.emit(Inst::new(Op::Box, Rep::Tagged, &[value]).typed(self.graph[value].types)),
+        }
+    }
+
+    /// `value`, which is known to be an int, as a raw one. Nil becomes 0.
+    pub(super) fn raw_int(&mut self, value: Val) -> Val {
+        let types = self.types(value);
+        match (self.rep(value), self.graph[value].op) {
+            (Rep::Int, _) => value,
+            (Rep::Bool, _) => self.widen(value),
+            (Rep::Tagged, Op::Box) if self.rep(self.graph[value].args[0]) == Rep::Int => self.graph[value].args[0],
+            (Rep::Tagged, Op::Const(bits)) if types.only(IMMEDIATE) => self.int((bits as i32 >> 3).into()),
+            (Rep::Tagged, _) if types.only(TypeSet::INT) => {
+                let range = if types.only(IMMEDIATE) { SMALL } else { ANY_INT };
+                self.pure(Inst::new(Op::Unbox(types), Rep::Int, &[value]).within(range))
+            }
+            // The path has ended.
+            _ => self.int(0),
+        }
+    }
+
+    /// `value`, which is known to be a number, as a raw float.
+    pub(super) fn raw_float(&mut self, value: Val) -> Val {
+        let types = self.types(value);
+        match (self.rep(value), self.graph[value].op) {
+            (Rep::Float, _) => value,
+            (Rep::Tagged, Op::Box) => self.raw_float(self.graph[value].args[0]),
+            (Rep::Tagged, _) if types.meets(TypeSet::FLOAT) => self.pure(Inst::new(Op::Unbox(types), Rep::Float, &[value])),
+            _ => {
+                let int = self.raw_int(value);
+                match self.graph.constant(int) {
+                    Some(n) => self.float(n as f64),
+                    None => self.pure(Inst::new(Op::IntToFloat, Rep::Float, &[int])),
+                }
+            }
+        }
+    }
+
+    /// Expects `value` to be an int, of the kinds that it has been, and gives it raw.
+    pub(super) fn expect_int(&mut self, value: Val, seen: TypeSet) -> Val {
+        if self.rep(value) != Rep::Int {
+            self.expect_type(value, seen.and(TypeSet::INT).or(TypeSet::SMALL_INT));
+        }
+        let raw = self.raw_int(value);
+        if self.types(value).only(DEFINED_INT) {
+            self.substitute(value, raw);
+        }
+        raw
+    }
+
+    /// Expects `value` to be a number, of the kinds that it has been, and gives it as a raw float.
+    pub(super) fn expect_float(&mut self, value: Val, seen: TypeSet) -> Val {
+        if !seen.meets(TypeSet::FLOAT) {
+            let int = self.expect_int(value, seen);
+            return self.raw_float(int);
+        }
+        self.expect_type(value, seen.and(TypeSet::FLOAT.or(IMMEDIATE)));
+        let raw = self.raw_float(value);
+        if self.types(value) == TypeSet::FLOAT {
+            self.substitute(value, raw);
+        }
+        raw
+    }
+
+    /// Puts a raw number in the place of its tagged form, so that a box need not be kept alive.
+    pub(super) fn substitute(&mut self, old: Val, new: Val) {
+        if self.rep(old) == Rep::Tagged {
+            let facts = self.path.facts.iter_mut().map(|fact| &mut fact.value);
+            self.path.slots.iter_mut().chain(facts).filter(|held| **held == old).for_each(|held| *held = new);
+        }
+    }
+
+    /// A call of a helper, to be emitted.
+    pub(super) fn helper(&mut self, helper: Helper, args: &[Val], rep: Rep) -> Inst {
+        Inst::new(Op::Helper { helper, window: 0 }, rep, args)
+    }
+
+    /// A call of a helper on LPC values and then a number, to be emitted. If it fails it has changed nothing, and the
+    /// interpreter tries the operation again to raise the error.
+    pub(super) fn attempt(&mut self, helper: Helper, values: &[Val], number: Option<u8>) -> Inst {
+        let exit = Some(self.exit(Reason::Error));
+        let mut args: SmallVec<[Val; 4]> = values.iter().map(|&value| self.tagged(value)).collect();
+        args.extend(number.map(|number| self.int(number.into())));
+        Inst { exit, ..self.helper(helper, &args, Rep::Tagged) }
+    }
+}

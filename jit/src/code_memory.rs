@@ -1,0 +1,61 @@
+//! Executable memory. Each unit has a `JITModule` of its own over pages that are first writable and then executable,
+//! never both, and that are unmapped when the unit is dropped.
+
+use std::io;
+
+use cranelift_codegen::Context;
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
+use cranelift_module::{Module, ModuleError, ModuleResult, default_libcall_names};
+use hauki_interp::native::Native;
+use memmap2::{Mmap, MmapMut};
+
+#[derive(Default)]
+struct Pages {
+    writable: Vec<MmapMut>,
+    executable: Vec<Mmap>,
+}
+
+impl JITMemoryProvider for Pages {
+    // A unit has only code, which holds its own constants, and a page is aligned enough for it.
+    fn allocate(&mut self, size: usize, _align: u64, _kind: JITMemoryKind) -> io::Result<*mut u8> {
+        let mut pages = MmapMut::map_anon(size.max(1))?;
+        let start = pages.as_mut_ptr();
+        self.writable.push(pages);
+        Ok(start)
+    }
+
+    unsafe fn free_memory(&mut self) {
+        *self = Self::default();
+    }
+
+    fn finalize(&mut self, _protection: BranchProtection) -> ModuleResult<()> {
+        for pages in self.writable.drain(..) {
+            self.executable.push(pages.make_exec().map_err(|err| ModuleError::Allocation { err })?);
+        }
+        Ok(())
+    }
+}
+
+/// One compiled function.
+pub struct Code {
+    /// Owns the pages.
+    _module: JITModule,
+    pub entry: Native,
+}
+
+impl Code {
+    /// Compiles the function in `context`, which must have the signature of [`Native`].
+    pub fn compile(isa: OwnedTargetIsa, context: &mut Context) -> Result<Self, String> {
+        let mut builder = JITBuilder::with_isa(isa, default_libcall_names());
+        builder.memory_provider(Box::new(Pages::default()));
+        let mut module = JITModule::new(builder);
+        let describe = |error: ModuleError| format!("{error:?}");
+        let id = module.declare_anonymous_function(&context.func.signature).map_err(describe)?;
+        module.define_function(id, context).map_err(describe)?;
+        module.finalize_definitions().map_err(describe)?;
+        // SAFETY: the address is that of finished code with this signature.
+        let entry = unsafe { std::mem::transmute::<*const u8, Native>(module.get_finalized_function(id)) };
+        Ok(Self { _module: module, entry })
+    }
+}

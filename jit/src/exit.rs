@@ -1,0 +1,100 @@
+//! Side exits: the maps that say where a frame's values are, and the way from native code into the interpreter.
+
+use hauki_interp::isa::Origin;
+use hauki_interp::native::{Exit, Frame, Raw};
+use hauki_interp::plan::{Op, Seen};
+use hauki_interp::{Entry, Value};
+
+use crate::Reason;
+use crate::ssa::Rep;
+use crate::tier::Jit;
+
+#[derive(Clone, Copy)]
+pub enum Location {
+    Constant(Rep, u64),
+    /// A position in the buffer that the stub has filled.
+    Buffer(Rep, u32),
+}
+
+pub struct FrameMap {
+    /// The entry, object and origin; the outermost frame has them in its record.
+    pub inlined: Option<(Location, Location, Origin)>,
+    pub op: usize,
+    pub slots: Vec<(u16, Location)>,
+}
+
+pub struct ExitMap {
+    /// Outermost first.
+    pub frames: Vec<FrameMap>,
+    /// The counts that the code owned. The frames take counts of their own.
+    pub owned: Vec<Location>,
+    /// The feedback that the failed operation was compiled with.
+    pub seen: u64,
+}
+
+#[derive(Default)]
+pub struct ExitTable {
+    pub maps: Vec<ExitMap>,
+    /// For each place that can exit, its map and its reason.
+    pub sites: Vec<(u32, Reason)>,
+    /// The code is entered at a loop.
+    pub from_loop: bool,
+}
+
+impl ExitTable {
+    /// Keeps the operation at `site` from making the same wrong guess when it is compiled again.
+    pub fn blame(&self, site: usize) {
+        let (map, reason) = self.sites[site];
+        let map = &self.maps[map as usize];
+        // SAFETY: the unit that this table belongs to keeps the plans of its frames alive.
+        let Some(op) = map.frames.last().map(|frame| unsafe { &*std::ptr::with_exposed_provenance::<Op>(frame.op) }) else { return };
+        match reason {
+            Reason::LoopEntry => op.mark(Seen::MIXED_LOOP),
+            Reason::Unreached | Reason::Catch => {}
+            // New feedback is lesson enough.
+            _ if op.seen().0 != map.seen => {}
+            _ => op.mark(Seen::GENERIC),
+        }
+    }
+}
+
+/// Where every exit stub goes. Gives what the native function is to return.
+///
+/// # Safety
+/// Only the stubs of `unit` may call it, with their frame record, a buffer filled for `site`, and that site.
+pub unsafe extern "C" fn leave(record: *mut Frame, buffer: *const u64, unit: u32, site: u32) -> Value {
+    // SAFETY: lowering made the stub and the map from one state, which the builder took from the frames' plans. The
+    // unit holds those plans and the constants, and cannot have been freed while it runs.
+    unsafe {
+        let root = *record;
+        let mut exit = Exit::new(record);
+        let table = exit.machine().with_tier_as(|jit: &mut Jit, machine| jit.count_exit(machine, unit, site));
+        let table = table.flatten().expect("running code belongs to a unit of the machine's tier");
+        let (map, reason) = table.sites[site as usize];
+        let map = &table.maps[map as usize];
+
+        let bits = |location| match location {
+            Location::Constant(_, bits) => bits,
+            Location::Buffer(Rep::Bool, at) => buffer.add(at as usize).cast::<u8>().read().into(),
+            Location::Buffer(Rep::Tagged, at) => buffer.add(at as usize).cast::<u32>().read().into(),
+            Location::Buffer(_, at) => buffer.add(at as usize).read(),
+        };
+        let value = |location| Value::from_bits(bits(location) as u32);
+        for frame in &map.frames {
+            let (entry, object, origin) = frame.inlined.map_or((root.entry, root.object, root.origin), |(entry, object, origin)| {
+                (std::ptr::with_exposed_provenance::<Entry>(bits(entry) as usize), value(object), origin)
+            });
+            exit.frame(&*entry, object, origin, std::ptr::with_exposed_provenance(frame.op));
+            for &(slot, location @ (Location::Constant(rep, _) | Location::Buffer(rep, _))) in &frame.slots {
+                let raw = match rep {
+                    Rep::Tagged => Raw::Value(value(location)),
+                    Rep::Float => Raw::Float(f64::from_bits(bits(location))),
+                    _ => Raw::Int(bits(location) as i64),
+                };
+                exit.slot(slot, raw);
+            }
+        }
+        map.owned.iter().for_each(|&location| exit.release(value(location)));
+        exit.finish(reason.has_error(), table.from_loop)
+    }
+}

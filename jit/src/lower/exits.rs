@@ -1,0 +1,123 @@
+//! Guards, polls and the stubs that they leave through. A stub stores the live values and calls `exit::leave`.
+
+use std::mem::offset_of;
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self, InstBuilder, types};
+use cranelift_codegen::isa::CallConv;
+use foldhash::HashMap;
+use hauki_interp::Value;
+use hauki_interp::native::Header;
+use hauki_interp::native::helpers::Helper;
+use smallvec::SmallVec;
+
+use super::{Lowering, TRUSTED};
+use crate::Reason;
+use crate::exit::{ExitMap, ExitTable, FrameMap, Location, leave};
+use crate::ssa::{Exit, Inst, StateId, Test, Val};
+
+#[derive(Default)]
+pub(super) struct Exits {
+    pub table: ExitTable,
+    /// Guards that have the same state share its map and the block that stores its values.
+    stores: HashMap<(StateId, SmallVec<[Val; 4]>), (u32, ir::Block)>,
+    /// The block for each site, which passes its number on.
+    sites: HashMap<(u32, Reason), ir::Block>,
+    unwritten_stores: Vec<(ir::Block, Vec<Val>)>,
+    unwritten_sites: Vec<(ir::Block, ir::Block)>,
+}
+
+impl Lowering<'_> {
+    /// The block that takes `exit`. It is written last.
+    pub(super) fn exit_block(&mut self, exit: &Exit) -> ir::Block {
+        let key = (exit.state, exit.owned.clone());
+        let (map, stores) = self.exits.stores.get(&key).copied().unwrap_or_else(|| {
+            let (stores, (map, values)) = (self.cold_block(), self.exit_map(exit));
+            self.exits.unwritten_stores.push((stores, values));
+            self.exits.table.maps.push(map);
+            *self.exits.stores.entry(key).or_insert((self.exits.table.maps.len() as u32 - 1, stores))
+        });
+        self.exits.sites.get(&(map, exit.reason)).copied().unwrap_or_else(|| {
+            let site = self.cold_block();
+            self.exits.unwritten_sites.push((site, stores));
+            self.exits.table.sites.push((map, exit.reason));
+            *self.exits.sites.entry((map, exit.reason)).or_insert(site)
+        })
+    }
+
+    /// The map of an exit, and the values that it expects in the buffer.
+    fn exit_map(&self, exit: &Exit) -> (ExitMap, Vec<Val>) {
+        let (state, mut values) = (&self.graph.states[exit.state.0 as usize], Vec::new());
+        let mut locate = |value: Val| match self.graph.constant(value) {
+            Some(bits) => Location::Constant(self.graph[value].rep, bits as u64),
+            None => {
+                let position = values.iter().position(|&each| each == value).unwrap_or(values.len());
+                values.extend((position == values.len()).then_some(value));
+                Location::Buffer(self.graph[value].rep, position as u32)
+            }
+        };
+        let frames = state.frames.iter().map(|frame| FrameMap {
+            inlined: frame.inlined.map(|(entry, object, origin)| (locate(entry), locate(object), origin)),
+            op: frame.op,
+            slots: frame.slots.iter().map(|&(slot, value)| (slot, locate(value))).collect(),
+        });
+        let frames = frames.collect();
+        (ExitMap { frames, owned: exit.owned.iter().map(|&value| locate(value)).collect(), seen: state.seen }, values)
+    }
+
+    pub(super) fn finish_exits(&mut self) {
+        if self.exits.table.sites.is_empty() {
+            return;
+        }
+        for (number, (site, stores)) in std::mem::take(&mut self.exits.unwritten_sites).into_iter().enumerate() {
+            self.b.switch_to_block(site);
+            let number = self.b.ins().iconst(types::I32, number as i64);
+            self.b.ins().jump(stores, &[number.into()]);
+        }
+        let tail = self.cold_block();
+        for (stores, values) in std::mem::take(&mut self.exits.unwritten_stores) {
+            let number = self.b.append_block_param(stores, types::I32);
+            self.b.switch_to_block(stores);
+            let values: Vec<_> = values.into_iter().map(|value| self.value(value)).collect();
+            self.spill(&values, size_of::<u64>());
+            self.b.ins().jump(tail, &[number.into()]);
+        }
+        let number = self.b.append_block_param(tail, types::I32);
+        self.b.switch_to_block(tail);
+        let unit = self.b.ins().iconst(types::I32, i64::from(self.target.unit));
+        let (args, code) = ([self.parameters[0], self.scratch_address(), unit, number], self.word(leave as *const () as i64));
+        let result = self.call(CallConv::SystemV, code, &args, Some(types::I32))[0];
+        self.b.ins().return_(&[result]);
+    }
+
+    pub(super) fn guard(&mut self, inst: &Inst, test: Test, answer: bool) {
+        let Some(exit) = &inst.exit else { return };
+        let (stub, next) = (self.exit_block(exit), self.new_block());
+        self.branch(test, inst.args[0], if answer { [next, stub] } else { [stub, next] });
+        self.b.switch_to_block(next);
+    }
+
+    pub(super) fn exit_if_failed(&mut self, inst: &Inst, result: ir::Value) {
+        let Some(exit) = &inst.exit else { return };
+        let (stub, next) = (self.exit_block(exit), self.new_block());
+        let failed = self.b.ins().icmp_imm_u(IntCC::Equal, result, i64::from(Value::FAILED.bits()));
+        self.b.ins().brif(failed, stub, &[], next, &[]);
+        self.b.switch_to_block(next);
+    }
+
+    pub(super) fn poll(&mut self, inst: &Inst) {
+        let (empty, next) = (self.cold_block(), self.new_block());
+        let (base, offset) = self.header_field(offset_of!(Header, fuel));
+        let fuel = self.b.ins().load(types::I64, TRUSTED, base, offset);
+        let fuel = self.b.ins().iadd_imm_s(fuel, -1);
+        self.b.ins().store(TRUSTED, fuel, base, offset);
+        let spent = self.b.ins().icmp_imm_s(IntCC::SignedLessThan, fuel, 0);
+        self.b.ins().brif(spent, empty, &[], next, &[]);
+        self.b.switch_to_block(empty);
+        let answer = self.ask_preserving(Helper::Poll, &[], types::I32);
+        let was_cold = std::mem::replace(&mut self.cold, true);
+        self.exit_if_failed(inst, answer);
+        self.cold = was_cold;
+        self.go_to(next);
+    }
+}

@@ -1,0 +1,216 @@
+//! Counting, storing, allocating and finding keys.
+
+use std::mem::offset_of;
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self, InstBuilder, types};
+use hauki_interp::isa::TypeSet;
+use hauki_interp::native::helpers::Helper;
+use hauki_interp::native::{Header, Kind, Node, mapping, size_class};
+use hauki_interp::{Tag, Value};
+
+use super::control::tags_of;
+use super::numbers::NUMBER;
+use super::{Lowering, TRUSTED};
+use crate::ssa::{IMMEDIATE, Inst, Rep, Val, Width};
+
+const DATA: i32 = offset_of!(Node, data) as i32;
+const WORD: i32 = size_of::<Value>() as i32;
+
+/// The one tag that the counted values of these types have.
+fn sole_tag(types: TypeSet) -> Option<u8> {
+    Some(tags_of(types.without(IMMEDIATE))).filter(|tags| tags.is_power_of_two()).map(|tags| tags.ilog2() as u8)
+}
+
+impl Lowering<'_> {
+    /// The ledger node of a handle, as an address and a displacement.
+    pub(super) fn node(&mut self, handle: ir::Value, tag: Option<u8>) -> (ir::Value, i32) {
+        let handle = if tag.is_some() { handle } else { self.b.ins().band_imm_s(handle, !7) };
+        let (base, wide) = (self.word(self.target.addresses.base as i64), self.b.ins().uextend(types::I64, handle));
+        let doubled = self.b.ins().ishl_imm_u(wide, 1);
+        (self.b.ins().iadd(base, doubled), -2 * i32::from(tag.unwrap_or(0)))
+    }
+
+    fn block_address(&mut self, units: ir::Value) -> ir::Value {
+        let (base, bytes) = (self.word(self.target.addresses.base as i64), self.b.ins().ishl_imm_u(units, 3));
+        self.b.ins().iadd(base, bytes)
+    }
+
+    /// Takes `free`, the first node, off the free list, and gives its address.
+    pub(super) fn pop_node(&mut self, free: ir::Value) -> ir::Value {
+        let ((node, _), (base, head)) = (self.node(free, Some(0)), self.header_field(offset_of!(Header, free_node)));
+        let next = self.b.ins().load(types::I32, TRUSTED, node, DATA);
+        self.b.ins().store(TRUSTED, next, base, head);
+        node
+    }
+
+    /// Goes on in `done` unless `value` is counted.
+    fn skip_immediate(&mut self, value: ir::Value, types: TypeSet, done: ir::Block) {
+        if types.meets(IMMEDIATE) {
+            let counted = self.new_block();
+            self.branch_on_type(value, types.and(IMMEDIATE), types, [done, counted]);
+            self.b.switch_to_block(counted);
+        }
+    }
+
+    fn add_to_count(&mut self, value: ir::Value, types: TypeSet, change: i64) -> ir::Value {
+        let (node, displacement) = self.node(value, sole_tag(types));
+        let count = self.b.ins().load(types::I32, TRUSTED, node, displacement);
+        let count = self.b.ins().iadd_imm_s(count, change);
+        self.b.ins().store(TRUSTED, count, node, displacement);
+        count
+    }
+
+    pub(super) fn retain(&mut self, value: Val, types: TypeSet) {
+        let value = self.value(value);
+        if !types.meets(IMMEDIATE) {
+            self.add_to_count(value, types, 1);
+            return;
+        }
+        let done = self.new_block();
+        self.skip_immediate(value, types, done);
+        self.add_to_count(value, types, 1);
+        self.go_to(done);
+    }
+
+    pub(super) fn release(&mut self, value: ir::Value, types: TypeSet) {
+        if types.without(IMMEDIATE) == TypeSet::NONE {
+            return;
+        }
+        let (done, dead) = (self.new_block(), self.cold_block());
+        self.skip_immediate(value, types, done);
+        let count = self.add_to_count(value, types, -1);
+        self.b.ins().brif(count, done, &[], dead, &[]);
+        self.b.switch_to_block(dead);
+        self.call_preserving(Helper::Free, &[value]);
+        self.go_to(done);
+    }
+
+    /// Stores an owned, tagged value over one of the types `old`.
+    fn replace(&mut self, (address, offset): (ir::Value, i32), old: TypeSet, new: ir::Value) {
+        let previous = (old.without(IMMEDIATE) != TypeSet::NONE).then(|| self.b.ins().load(types::I32, TRUSTED, address, offset));
+        self.b.ins().store(TRUSTED, new, address, offset);
+        if let Some(previous) = previous {
+            self.release(previous, old);
+        }
+    }
+
+    pub(super) fn store(&mut self, inst: &Inst, offset: i32, old: TypeSet, wide: bool) {
+        let [address, value] = self.operands(inst);
+        let (slot, stored) = ((address, offset), &self.graph[inst.args[1]]);
+        match (stored.rep, stored.types) {
+            (Rep::Tagged, _) => self.replace(slot, old, value),
+            (Rep::Float, _) => self.store_box(slot, old, Kind::Float, value),
+            (_, TypeSet::SMALL_INT) => {
+                let tagged = self.tag_small(value);
+                self.replace(slot, old, tagged);
+            }
+            _ if old == TypeSet::NONE => {
+                let tagged = self.make_box(inst.args[1]);
+                self.replace(slot, old, tagged);
+            }
+            _ => {
+                let (small, done) = (self.new_block(), self.new_block());
+                let large = if wide { self.new_block() } else { self.cold_block() };
+                let fits = self.fits_small(value);
+                self.b.ins().brif(fits, small, &[], large, &[]);
+                self.b.switch_to_block(large);
+                if wide { self.store_box(slot, old, Kind::Int, value) } else { self.store_box_by_helper(slot, Kind::Int, value) }
+                self.b.ins().jump(done, &[]);
+                self.b.switch_to_block(small);
+                let tagged = self.tag_small(value);
+                self.replace(slot, old, tagged);
+                self.go_to(done);
+            }
+        }
+    }
+
+    /// Stores a wide int or float, over the box that is there if nothing else holds it.
+    fn store_box(&mut self, slot: (ir::Value, i32), old: TypeSet, kind: Kind, number: ir::Value) {
+        let same_kind = if kind == Kind::Float { TypeSet::FLOAT } else { TypeSet::WIDE_INT };
+        if !old.meets(same_kind) {
+            let boxed = self.new_box(kind, number);
+            return self.replace(slot, old, boxed);
+        }
+        let (is_box, is_sole, other, done) = (self.new_block(), self.new_block(), self.cold_block(), self.new_block());
+        let previous = self.b.ins().load(types::I32, TRUSTED, slot.0, slot.1);
+        self.branch_on_tags(previous, 1 << Tag::Box as u8, tags_of(old), [is_box, other]);
+        self.b.switch_to_block(other);
+        self.store_box_by_helper(slot, kind, number);
+        self.b.ins().jump(done, &[]);
+        self.b.switch_to_block(is_box);
+        let (node, displacement) = self.node(previous, Some(Tag::Box as u8));
+        let state = self.peek(node, displacement, Width::U64);
+        let sole = self.b.ins().icmp_imm_u(IntCC::Equal, state, Node::sole(kind) as i64);
+        self.b.ins().brif(sole, is_sole, &[], other, &[]);
+        self.b.switch_to_block(is_sole);
+        self.b.ins().store(TRUSTED, number, node, displacement + NUMBER);
+        self.go_to(done);
+    }
+
+    fn store_box_by_helper(&mut self, (address, offset): (ir::Value, i32), kind: Kind, number: ir::Value) {
+        let args = [self.b.ins().iadd_imm_s(address, i64::from(offset)), self.word(kind as i64), self.bits_of(number)];
+        self.call_preserving(Helper::StoreBox, &args);
+    }
+
+    /// A node and a block from the free lists.
+    pub(super) fn allocate(&mut self, inst: &Inst, kind: Kind, len: u8) -> ir::Value {
+        let class = size_class((usize::from(len) * size_of::<Value>()).div_ceil(8));
+        let (has_node, ready, empty, done) = (self.new_block(), self.new_block(), self.cold_block(), self.new_block());
+        let (base, nodes) = self.header_field(offset_of!(Header, free_node));
+        let (_, blocks) = self.header_field(offset_of!(Header, free_blocks) + usize::from(class) * size_of::<u32>());
+        let free = self.b.ins().load(types::I32, TRUSTED, base, nodes);
+        self.b.ins().brif(free, has_node, &[], empty, &[]);
+        self.b.switch_to_block(has_node);
+        let data = self.peek(base, blocks, Width::U32);
+        self.b.ins().brif(data, ready, &[], empty, &[]);
+
+        self.b.switch_to_block(empty);
+        let args = [self.word(len.into()), self.word(kind as i64)];
+        let made = self.ask_preserving(Helper::Allocate, &args, types::I32);
+        let was_cold = std::mem::replace(&mut self.cold, true);
+        self.exit_if_failed(inst, made);
+        self.cold = was_cold;
+        self.b.ins().jump(done, &[made.into()]);
+
+        self.b.switch_to_block(ready);
+        let (node, block) = (self.pop_node(free), self.block_address(data));
+        let next = self.b.ins().load(types::I32, TRUSTED, block, 0);
+        self.b.ins().store(TRUSTED, next, base, blocks);
+        let (members, elements) = if kind == Kind::Class { (len, 0) } else { (0, len) };
+        let state = Node::sole(kind) | u64::from(class) << (8 * offset_of!(Node, class)) | u64::from(members) << (8 * offset_of!(Node, members));
+        let (state, elements) = (self.word(state as i64), self.word(elements.into()));
+        self.poke(node, 0, Width::U64, state);
+        self.poke(node, offset_of!(Node, len) as i32, Width::U32, elements);
+        self.poke(node, DATA, Width::U32, data);
+        let handle = self.b.ins().iadd_imm_s(free, Tag::Array as i64);
+        self.join(done, handle)
+    }
+
+    pub(super) fn find(&mut self, inst: &Inst, hint: Option<u8>, _key: TypeSet) -> ir::Value {
+        let [table, key] = self.operands(inst);
+        let Some(hint) = hint.map(i32::from) else { return self.call_plainly(Helper::Find, &[table, key], types::I64) };
+        let (hit, moved, done) = (self.new_block(), self.cold_block(), self.new_block());
+        let (node, displacement) = self.node(table, Some(Tag::Mapping as u8));
+        let data = self.peek(node, displacement + DATA, Width::U32);
+        let words = self.block_address(data);
+        let capacity = self.peek(words, WORD, Width::U32);
+        if hint >= mapping::MIN_CAPACITY as i32 {
+            let (within, inside) = (self.new_block(), self.b.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, capacity, i64::from(hint)));
+            self.b.ins().brif(inside, within, &[], moved, &[]);
+            self.b.switch_to_block(within);
+        }
+        let position = (mapping::KEYS as i32 + hint) * WORD;
+        let found = self.b.ins().load(types::I32, TRUSTED, words, position);
+        let same = self.b.ins().icmp(IntCC::Equal, found, key);
+        self.b.ins().brif(same, hit, &[], moved, &[]);
+        self.b.switch_to_block(moved);
+        let slot = self.ask_preserving(Helper::Find, &[table, key], types::I64);
+        self.b.ins().jump(done, &[slot.into()]);
+        self.b.switch_to_block(hit);
+        let keys = self.b.ins().ishl_imm_u(capacity, 2);
+        let slot = self.b.ins().iadd(words, keys);
+        let slot = self.b.ins().iadd_imm_s(slot, i64::from(position));
+        self.join(done, slot)
+    }
+}

@@ -1,0 +1,321 @@
+//! The typed SSA form. It is plain data: once built, it is the snapshot that a background thread compiles.
+//!
+//! Counting is implicit until `passes::ownership` makes it explicit. Only a jump has arguments, and the target of a
+//! branch or switch has no other predecessor, so an edge always has a block to put code in.
+
+mod op;
+mod places;
+mod print;
+
+use hauki_interp::isa::{Origin, TypeSet};
+use smallvec::SmallVec;
+
+pub use op::{Op, Test, Width};
+pub use places::{Numbering, Places};
+
+use crate::Reason;
+
+/// An instruction, and the value that it defines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Val(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BlockId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct StateId(pub u32);
+
+/// How a value is held.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rep {
+    None,
+    /// A 32-bit `Value`.
+    Tagged,
+    /// 64 bits: an LPC int, an address or a field.
+    Int,
+    Float,
+    /// The LPC int 0 or 1, as a condition.
+    Bool,
+}
+
+/// The ints that are not nil: what [`Rep::Int`] can stand for.
+pub const DEFINED_INT: TypeSet = TypeSet::SMALL_INT.or(TypeSet::WIDE_INT);
+pub const IMMEDIATE: TypeSet = TypeSet::SMALL_INT.or(TypeSet::NIL);
+
+/// The least and the greatest that an int can be.
+pub type Range = (i64, i64);
+pub const ANY_INT: Range = (i64::MIN, i64::MAX);
+pub const SMALL: Range = (hauki_interp::Value::MIN_SMALL, hauki_interp::Value::MAX_SMALL);
+
+#[derive(Clone, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub rep: Rep,
+    pub types: TypeSet,
+    pub range: Range,
+    pub args: SmallVec<[Val; 3]>,
+    /// The container that it reaches into, which must stay alive for it, and for as long as its result is borrowed.
+    pub holder: Option<Val>,
+    /// A write to any of these changes its result, or may free it.
+    pub reads: Places,
+    pub writes: Places,
+    pub exit: Option<Exit>,
+    pub block: BlockId,
+}
+
+/// A way back to the interpreter.
+#[derive(Clone, Debug)]
+pub struct Exit {
+    pub state: StateId,
+    pub reason: Reason,
+    /// The counts that the code owns here. `passes::ownership` fills this in.
+    pub owned: SmallVec<[Val; 4]>,
+}
+
+/// The frames to rebuild at an exit, outermost first.
+#[derive(Clone, Debug)]
+pub struct State {
+    pub frames: SmallVec<[FrameState; 1]>,
+    /// The feedback of the innermost frame's operation, when the code was built.
+    pub seen: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct FrameState {
+    /// The VTable entry, the object and the origin of an inlined frame. The outermost has them in its record.
+    pub inlined: Option<(Val, Val, Origin)>,
+    /// The address of its operation.
+    pub op: usize,
+    /// Its live slots, other than those that hold nil.
+    pub slots: Vec<(u16, Val)>,
+}
+
+impl State {
+    pub fn values(&self) -> impl Iterator<Item = Val> {
+        self.frames.iter().flat_map(|frame| {
+            let inlined = frame.inlined.into_iter().flat_map(|(entry, object, _)| [entry, object]);
+            inlined.chain(frame.slots.iter().map(|slot| slot.1))
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Terminator {
+    #[default]
+    Unreachable,
+    Jump(BlockId, Vec<Val>),
+    /// To the first block if the value passes the test.
+    Branch(Test, Val, [BlockId; 2]),
+    /// Ascending inclusive ranges with indexes into the blocks, of which the first is the default.
+    Switch(Val, Vec<(i64, i64, u32)>, Vec<BlockId>),
+    Return(Val),
+    Exit(Exit),
+}
+
+impl Terminator {
+    pub fn successors(&self) -> &[BlockId] {
+        match self {
+            Self::Jump(target, _) => std::slice::from_ref(target),
+            Self::Branch(_, _, targets) => targets,
+            Self::Switch(_, _, targets) => targets,
+            _ => &[],
+        }
+    }
+
+    /// Its operands, its exit's aside.
+    pub fn operands(&self) -> &[Val] {
+        match self {
+            Self::Jump(_, args) => args,
+            Self::Branch(_, value, _) | Self::Switch(value, ..) | Self::Return(value) => std::slice::from_ref(value),
+            _ => &[],
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    pub params: Vec<Val>,
+    pub insts: Vec<Val>,
+    pub terminator: Terminator,
+    pub cold: bool,
+    dominator: Dominator,
+}
+
+/// A node of the dominator tree, with a skip pointer that makes climbing it logarithmic.
+#[derive(Clone, Copy, Debug, Default)]
+struct Dominator {
+    depth: u32,
+    parent: u32,
+    skip: u32,
+}
+
+/// What a test has shown about a tagged value, from some point of a block on.
+#[derive(Clone, Copy, Debug)]
+struct Refinement {
+    block: BlockId,
+    from: Val,
+    types: TypeSet,
+}
+
+/// One function, with all that is inlined into it. A block comes after its dominators, and block 0 is the entry.
+#[derive(Clone, Debug, Default)]
+pub struct Graph {
+    pub insts: Vec<Inst>,
+    pub blocks: Vec<Block>,
+    pub states: Vec<State>,
+    refinements: foldhash::HashMap<Val, SmallVec<[Refinement; 2]>>,
+}
+
+impl std::ops::Index<Val> for Graph {
+    type Output = Inst;
+
+    fn index(&self, value: Val) -> &Inst {
+        &self.insts[value.0 as usize]
+    }
+}
+
+impl std::ops::IndexMut<Val> for Graph {
+    fn index_mut(&mut self, value: Val) -> &mut Inst {
+        &mut self.insts[value.0 as usize]
+    }
+}
+
+impl std::ops::Index<BlockId> for Graph {
+    type Output = Block;
+
+    fn index(&self, block: BlockId) -> &Block {
+        &self.blocks[block.0 as usize]
+    }
+}
+
+impl std::ops::IndexMut<BlockId> for Graph {
+    fn index_mut(&mut self, block: BlockId) -> &mut Block {
+        &mut self.blocks[block.0 as usize]
+    }
+}
+
+impl Inst {
+    pub fn new(op: Op, rep: Rep, args: &[Val]) -> Self {
+        let (types, range) = match rep {
+            Rep::None => (TypeSet::NONE, ANY_INT),
+            Rep::Tagged => (TypeSet::ANY, ANY_INT),
+            Rep::Int => (DEFINED_INT, ANY_INT),
+            Rep::Float => (TypeSet::FLOAT, ANY_INT),
+            Rep::Bool => (TypeSet::SMALL_INT, (0, 1)),
+        };
+        let (reads, writes) = (Places::NONE, Places::NONE);
+        Self { op, rep, types, range, args: args.into(), holder: None, reads, writes, exit: None, block: BlockId(0) }
+    }
+
+    pub fn typed(self, types: TypeSet) -> Self {
+        Self { types, ..self }
+    }
+
+    /// For an int.
+    pub fn within(self, range: Range) -> Self {
+        let small = SMALL.0 <= range.0 && range.1 <= SMALL.1;
+        Self { range, types: if small { TypeSet::SMALL_INT } else { DEFINED_INT }, ..self }
+    }
+
+    pub fn held_by(self, holder: Option<Val>) -> Self {
+        Self { holder, ..self }
+    }
+
+    pub fn reading(self, reads: Places) -> Self {
+        Self { reads, ..self }
+    }
+
+    pub fn writing(self, writes: Places) -> Self {
+        Self { writes, ..self }
+    }
+}
+
+impl Graph {
+    /// Adds an instruction that is in no block's list yet.
+    pub fn add(&mut self, inst: Inst) -> Val {
+        self.insts.push(inst);
+        Val(self.insts.len() as u32 - 1)
+    }
+
+    /// Adds a block whose immediate dominator is `parent`.
+    pub fn add_block(&mut self, parent: BlockId, cold: bool) -> BlockId {
+        let dominator = self.blocks.get(parent.0 as usize).map_or(Dominator::default(), |block| {
+            let (above, skipped) = (block.dominator, self.dominator(block.dominator.skip));
+            let even = above.depth - skipped.depth == skipped.depth - self.dominator(skipped.skip).depth;
+            Dominator { depth: above.depth + 1, parent: parent.0, skip: if even { skipped.skip } else { parent.0 } }
+        });
+        self.blocks.push(Block { cold, dominator, ..Block::default() });
+        BlockId(self.blocks.len() as u32 - 1)
+    }
+
+    fn dominator(&self, block: u32) -> Dominator {
+        self.blocks[block as usize].dominator
+    }
+
+    pub fn dominates(&self, above: BlockId, BlockId(mut block): BlockId) -> bool {
+        let depth = self.dominator(above.0).depth;
+        while let node = self.dominator(block)
+            && node.depth > depth
+        {
+            block = if self.dominator(node.skip).depth >= depth { node.skip } else { node.parent };
+        }
+        block == above.0
+    }
+
+    pub fn common_dominator(&self, mut a: BlockId, b: BlockId) -> BlockId {
+        while !self.dominates(a, b) {
+            let node = self.dominator(a.0);
+            a = BlockId(if self.dominates(BlockId(node.skip), b) { node.parent } else { node.skip });
+        }
+        a
+    }
+
+    /// Notes that `value` is of `types` from the next instruction of `block` on.
+    pub fn refine(&mut self, value: Val, block: BlockId, types: TypeSet) {
+        let from = Val(self.insts.len() as u32);
+        self.refinements.entry(value).or_default().push(Refinement { block, from, types });
+    }
+
+    /// The types that `value` can have in `block`, at the instruction `at`.
+    pub fn types_at(&self, value: Val, block: BlockId, at: Val) -> TypeSet {
+        /// Older ones are passed over, so that a value with thousands of uses costs no more than others.
+        const SEARCHED: usize = 16;
+        let known = self.refinements.get(&value).into_iter().flatten().rev().take(SEARCHED);
+        known
+            .filter(|each| if each.block == block { each.from <= at } else { self.dominates(each.block, block) })
+            .fold(self[value].types, |types, each| types.and(each.types))
+    }
+
+    pub fn constant(&self, value: Val) -> Option<i64> {
+        if let Op::Const(bits) = self[value].op { Some(bits) } else { None }
+    }
+
+    /// The blocks that can be reached from the entry, each after its dominators.
+    pub fn reachable(&self) -> Vec<BlockId> {
+        let (mut seen, mut stack) = (vec![false; self.blocks.len()], vec![BlockId(0)]);
+        while let Some(block) = stack.pop() {
+            if !std::mem::replace(&mut seen[block.0 as usize], true) {
+                stack.extend(self[block].terminator.successors());
+            }
+        }
+        (0..self.blocks.len() as u32).filter(|&block| seen[block as usize]).map(BlockId).collect()
+    }
+
+    /// The values that an exit needs.
+    pub fn exit_values(&self, exit: Option<&Exit>) -> impl Iterator<Item = Val> {
+        exit.into_iter().flat_map(|exit| self.states[exit.state.0 as usize].values())
+    }
+
+    /// Every value that the instruction needs.
+    pub fn uses(&self, value: Val) -> impl Iterator<Item = Val> {
+        let inst = &self[value];
+        inst.args.iter().copied().chain(inst.holder).chain(self.exit_values(inst.exit.as_ref()))
+    }
+
+    /// Every value that the block's terminator needs.
+    pub fn final_uses(&self, block: BlockId) -> impl Iterator<Item = Val> {
+        let terminator = &self[block].terminator;
+        let exit = if let Terminator::Exit(exit) = terminator { Some(exit) } else { None };
+        terminator.operands().iter().copied().chain(self.exit_values(exit))
+    }
+}

@@ -1,0 +1,128 @@
+//! The SSA instructions.
+
+use hauki_interp::isa::{Operator, TypeSet};
+use hauki_interp::native::Kind;
+use hauki_interp::native::helpers::Helper;
+use hauki_interp::plan::Relation;
+
+/// How a field is read: its size, with zeros or its sign above it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Width {
+    U8,
+    U16,
+    U32,
+    I32,
+    U64,
+}
+
+impl Width {
+    pub fn range(self) -> super::Range {
+        match self {
+            Self::U8 => (0, u8::MAX.into()),
+            Self::U16 => (0, u16::MAX.into()),
+            Self::U32 => (0, u32::MAX.into()),
+            Self::I32 => (i32::MIN.into(), i32::MAX.into()),
+            Self::U64 => super::ANY_INT,
+        }
+    }
+}
+
+/// What a branch or guard asks of its operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Test {
+    True,
+    /// A tagged value, which is one of `among`, is stored as one of `wanted`.
+    Is { wanted: TypeSet, among: TypeSet },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// The bits of a value of any representation. The unit or its blueprint pins a tagged one.
+    Const(i64),
+    /// A block's parameter.
+    Phi,
+    /// The address of the outermost frame's record.
+    Frame,
+    /// An argument that came in a register.
+    Argument(u8),
+    StackPointer,
+
+    /// `(a, b)`, wrapping. A divisor is neither 0 nor, with the lowest int, -1.
+    Int(Operator),
+    /// `(a, b)`.
+    Float(Operator),
+    FloatNeg,
+    Sqrt,
+    IntToFloat,
+    /// Saturating.
+    FloatToInt,
+    /// `(a, b)` of one representation.
+    Compare(Relation),
+    /// `(a, b)`, unsigned.
+    Below,
+    /// `(condition)`.
+    Not,
+    /// `(condition, a, b)`.
+    Select,
+    /// A condition, or the bits of a tagged value, as an int.
+    Widen,
+    /// `(tagged)`: whether it passes a `Test::Is`.
+    Is(Test),
+
+    /// An int or float as a tagged value.
+    Box,
+    /// A tagged value of these types as an int or a float.
+    Unbox(TypeSet),
+    /// `(word)`: the handle of an object that a frame runs in.
+    Handle,
+    /// `(tagged)`, with this tag: a field of its ledger node.
+    Node { tag: u8, offset: u8, width: Width },
+    /// `(address)`: a field.
+    Peek { offset: i32, width: Width },
+    /// `(address, int)`: writes a field.
+    Poke { offset: i32, width: Width },
+    /// `(address)`: the value in a slot, borrowed.
+    Load { offset: i32 },
+    /// `(address)`: the value in a slot that gives up its count.
+    Take { offset: i32 },
+    /// `(address, value)`: stores any value in a slot that holds one of `old`. `wide` expects ints that need a box.
+    Store { offset: i32, old: TypeSet, wide: bool },
+    /// A new array or class instance, whose slots must all be stored before anything can look.
+    Allocate { kind: Kind, len: u8 },
+    /// `(mapping, key)`: the slot of the key's value, or of an unchanging nil. A constant key is sought at `hint` first.
+    Find { hint: Option<u8>, key: TypeSet },
+
+    /// `(operand)`: exits unless the test gives this answer.
+    Guard(Test, bool),
+    /// Pays one unit of fuel.
+    Poll,
+    /// `(arguments...)`, of which the last `window` are passed in memory. With an exit, it leaves if the helper fails.
+    Helper { helper: Helper, window: u16 },
+    /// `(code, frame record, arguments...)`.
+    Call,
+    Retain(TypeSet),
+    Release(TypeSet),
+}
+
+impl Op {
+    /// The position of the first argument whose count it takes over; those after it move too.
+    pub fn consumes_from(self) -> usize {
+        match self {
+            Self::Store { .. } | Self::Poke { .. } => 1,
+            Self::Call => 2,
+            _ => usize::MAX,
+        }
+    }
+
+    /// Whether it must run even if nothing uses its result.
+    pub fn has_effect(self) -> bool {
+        match self {
+            Self::Helper { helper, .. } => !matches!(helper, Helper::Truth | Helper::LookUp),
+            // These three give a count, which must be released.
+            Self::Argument(_) | Self::Take { .. } | Self::Call => true,
+            Self::Poke { .. } | Self::Store { .. } | Self::Guard(..) | Self::Poll => true,
+            Self::Retain(_) | Self::Release(_) => true,
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! What the JIT has done, and why code has left.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+macro_rules! reasons {
+    ($(#[doc = $doc:literal] $variant:ident $name:literal,)*) => {
+        /// Why native code goes back to the interpreter.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum Reason { $(#[doc = $doc] $variant,)* }
+
+        impl Reason {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            pub fn description(self) -> &'static str {
+                match self { $(Self::$variant => $doc.trim_ascii(),)* }
+            }
+        }
+    };
+}
+
+reasons! {
+    /// A value had a type that the operation had not met.
+    Type "type",
+    /// A branch or case ran for the first time.
+    Unreached "unreached",
+    /// A call went to an object of another blueprint, or a function came to be inherited.
+    Blueprint "blueprint",
+    /// A call reached another function than before.
+    Callee "callee",
+    /// An object in a call was destructed or shadowed.
+    Object "object",
+    /// A key was added to a mapping.
+    Key "key",
+    /// A string was not plain ASCII, or was read at its end.
+    Text "text",
+    /// A division was by -1.
+    Overflow "overflow",
+    /// A variable that a loop keeps as a number entered it as something else.
+    LoopEntry "loop-entry",
+    /// An error reached a handler that had not been used.
+    Catch "catch",
+    /// The operation is about to fail. The interpreter raises the error.
+    Error "error",
+    /// An error or a wait is passing through the frame.
+    Unwind "unwind",
+    /// The host has stopped or suspended the evaluation.
+    Poll "poll",
+    /// The calls are too deep for native code.
+    Depth "depth",
+    /// Stress mode forced it.
+    Stress "stress",
+}
+
+impl Reason {
+    /// Whether an error is on its way, as opposed to the operation being tried again.
+    pub(crate) fn has_error(self) -> bool {
+        matches!(self, Self::Catch | Self::Unwind | Self::Poll)
+    }
+
+    /// Whether compiling again could avoid it.
+    pub(crate) fn is_wrong_guess(self) -> bool {
+        !matches!(self, Self::Error | Self::Unwind | Self::Poll | Self::Depth | Self::Stress)
+    }
+}
+
+/// One compilation.
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    /// The program and the function, and the line of the loop if it is entered at one.
+    pub name: String,
+    pub inlined: usize,
+    pub instructions: usize,
+    pub code_bytes: usize,
+    /// On the machine's own thread.
+    pub build_time: Duration,
+    /// In the passes and Cranelift.
+    pub compile_time: Duration,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Stats {
+    /// The latest, if there are very many.
+    pub compiled: Vec<Compiled>,
+    pub compilations: usize,
+    pub compile_time: Duration,
+    /// Functions that stay in the interpreter, with the cause.
+    pub refused: Vec<String>,
+    pub exits: BTreeMap<Reason, u64>,
+}
+
+impl Stats {
+    pub(crate) fn add(&mut self, compiled: Compiled) {
+        const KEPT: usize = 4096;
+        self.compilations += 1;
+        self.compile_time += compiled.build_time + compiled.compile_time;
+        if self.compiled.len() == 2 * KEPT {
+            self.compiled.drain(..KEPT);
+        }
+        self.compiled.push(compiled);
+    }
+}
+
+impl fmt::Display for Stats {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ms = |time: Duration| time.as_secs_f64() * 1000.0;
+        writeln!(f, "compiled: {} functions and loops, compile time {:.1} ms", self.compilations, ms(self.compile_time))?;
+        for each in &self.compiled {
+            let Compiled { name, inlined, instructions, code_bytes, .. } = each;
+            let (build, compile) = (ms(each.build_time), ms(each.compile_time));
+            writeln!(f, "  {name}: {inlined} inlined, {instructions} instructions, {code_bytes} bytes, {build:.2} + {compile:.2} ms")?;
+        }
+        self.refused.iter().try_for_each(|refusal| writeln!(f, "  not compiled: {refusal}"))?;
+        writeln!(f, "side exits: {}", self.exits.values().sum::<u64>())?;
+        self.exits.iter().try_for_each(|(reason, count)| writeln!(f, "  {}: {count}", reason.name()))
+    }
+}

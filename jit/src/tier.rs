@@ -1,0 +1,234 @@
+//! When to compile, when to compile again, and when to free code.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+use hauki_interp::native::Tier;
+use hauki_interp::{BlueprintId, Entry, Machine, Value};
+
+use crate::backend::{Compiler, Finished, Job, Worker};
+use crate::build::{Request, build};
+use crate::code_memory::Code;
+use crate::exit::ExitTable;
+use crate::lower::Target;
+use crate::random::Random;
+use crate::stats::{Compiled, Stats};
+use crate::{Mode, name_of};
+
+/// Calls and loop turns before a function is compiled.
+const THRESHOLD: i32 = 400;
+/// Calls and loop turns between looks at whether the worker is done.
+const PATIENCE: i32 = 100;
+/// Jobs that the worker may have. With so few, what is hottest goes next, with fresh feedback.
+const QUEUE: usize = 2;
+/// Wrong guesses before code is compiled again. It doubles each time.
+const WRONG_GUESSES: u32 = 20;
+/// From this version on, code that has not run yet is compiled too.
+const THOROUGH_VERSION: u32 = 5;
+/// A function whose calls average this many loop turns is compiled from its loop, and not from its start.
+const LONG_LOOP: u32 = 64;
+
+/// A way into a body: its start, or one of its loops.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Door {
+    /// The address of the body.
+    body: usize,
+    head: Option<u32>,
+}
+
+#[derive(Default)]
+struct DoorState {
+    installed: Option<u32>,
+    compiling: bool,
+    versions: u32,
+}
+
+/// One compilation, from when it is built until it is freed.
+struct Unit {
+    door: Door,
+    /// An entry with the door's body.
+    entry: (BlueprintId, u16),
+    /// Pinned.
+    holds: Vec<Value>,
+    name: String,
+    inlined: usize,
+    build_time: Duration,
+    code: Option<(Code, Arc<ExitTable>)>,
+    /// The sites at which it has guessed wrong, and how often in all.
+    wrong_sites: Vec<u32>,
+    wrong_guesses: u32,
+}
+
+pub struct Jit {
+    mode: Mode,
+    random: Random,
+    compiler: Compiler,
+    worker: Option<Worker>,
+    in_flight: usize,
+    doors: HashMap<Door, DoorState>,
+    units: HashMap<u32, Unit>,
+    next_unit: u32,
+    /// Units that nothing new can enter.
+    retired: Vec<u32>,
+    pub stats: Stats,
+}
+
+fn entry_of(machine: &Machine, (blueprint, slot): (BlueprintId, u16)) -> Option<&Entry> {
+    machine.blueprint(blueprint)?.vtable.get(usize::from(slot))
+}
+
+impl Jit {
+    pub fn install(machine: &mut Machine, mode: Mode) {
+        let (threshold, seed) = match mode {
+            Mode::Background | Mode::Inline => (THRESHOLD, 0),
+            Mode::Always => (0, 0),
+            Mode::Stress(seed) => ((seed % 4) as i32 * 3, seed),
+        };
+        let (compiler, worker, doors, units, retired, stats) = Default::default();
+        let random = Random::new(seed);
+        let jit = Self { mode, random, compiler, worker, in_flight: 0, doors, units, next_unit: 0, retired, stats };
+        machine.set_tier(Box::new(jit), threshold);
+    }
+
+    /// Builds the door's code, and has it compiled. Does nothing if the worker has enough to do.
+    fn request(&mut self, machine: &mut Machine, place: (BlueprintId, u16), door: Door) {
+        let state = self.doors.entry(door).or_default();
+        let Some(entry) = entry_of(machine, place).filter(|_| !state.compiling && self.in_flight < QUEUE) else { return };
+        let (start, name) = (Instant::now(), name_of(entry, door.head));
+        let stress = matches!(self.mode, Mode::Stress(_)).then(|| self.random.below(u64::MAX));
+        let trust_coverage = state.versions < THOROUGH_VERSION && self.mode != Mode::Always;
+        // A door that gets no code stays in this state, so that it is not tried again.
+        (state.compiling, state.versions) = (true, state.versions + 1);
+        let Some(built) = build(machine, Request { entry, head: door.head, trust_coverage, stress }) else {
+            return self.stats.refused.push(format!("{name}: its loops nest too deeply"));
+        };
+        built.holds.iter().for_each(|&value| _ = machine.pin(value));
+        let (number, build_time) = (self.next_unit, start.elapsed());
+        self.next_unit = number.wrapping_add(1);
+        let (holds, inlined, wrong_sites) = (built.holds, built.inlined, Vec::new());
+        let unit = Unit { door, entry: place, holds, name, inlined, build_time, code: None, wrong_sites, wrong_guesses: 0 };
+        self.units.insert(number, unit);
+
+        let mut job = Job { graph: built.graph, target: Target { addresses: machine.addresses(), unit: number } };
+        if self.mode == Mode::Background && self.worker.is_none() {
+            self.worker = Worker::spawn().ok();
+        }
+        if let Some(worker) = &self.worker {
+            let Err(unsent) = worker.jobs.send(job) else { return self.in_flight += 1 };
+            job = unsent.0;
+        }
+        let output = self.compiler.compile(job, None);
+        self.finish(machine, (number, output));
+    }
+
+    /// Installs what the worker has finished.
+    pub fn collect(&mut self, machine: &Machine) {
+        while let Some(finished) = self.worker.as_ref().filter(|_| self.in_flight > 0).and_then(|each| each.finished.try_recv().ok()) {
+            self.in_flight -= 1;
+            self.finish(machine, finished);
+        }
+    }
+
+    fn finish(&mut self, machine: &Machine, (number, output): Finished) {
+        let Some(unit) = self.units.get_mut(&number) else { return };
+        let mut output = match output {
+            Ok(output) => output,
+            Err(cause) => {
+                self.retired.push(number);
+                return self.stats.refused.push(format!("{}: {cause}", unit.name));
+            }
+        };
+        let (name, instructions, code_bytes) = (std::mem::take(&mut unit.name), output.instructions, output.code_bytes);
+        let (inlined, build_time, compile_time) = (unit.inlined, unit.build_time, output.time);
+        self.stats.add(Compiled { name, inlined, instructions, code_bytes, build_time, compile_time });
+        if let Some(entry) = entry_of(machine, unit.entry) {
+            // SAFETY: the code was built from this body's plan, and the unit is freed only after `uninstall`, when no
+            // frame is running.
+            unsafe { entry.body().install(unit.door.head, Some(output.code.entry)) };
+        }
+        output.exits.from_loop = unit.door.head.is_some();
+        unit.code = Some((output.code, Arc::new(output.exits)));
+        let state = self.doors.entry(unit.door).or_default();
+        state.compiling = false;
+        self.retired.extend(state.installed.replace(number));
+    }
+
+    /// Sends the unit's body back to the interpreter, to get hot again after this much `heat`.
+    fn uninstall(&mut self, machine: &Machine, number: u32, heat: i32) {
+        let Some(unit) = self.units.get(&number) else { return };
+        let installed = self.doors.get_mut(&unit.door).and_then(|state| state.installed.take_if(|each| *each == number));
+        if let Some(body) = installed.and(entry_of(machine, unit.entry)).map(Entry::body) {
+            // SAFETY: taking code away is always sound.
+            unsafe { body.install(unit.door.head, None) };
+            body.heat.set(heat);
+            self.retired.push(number);
+        }
+    }
+
+    /// Counts an exit, compiles again if the unit keeps guessing wrong, and gives its table.
+    pub fn count_exit(&mut self, machine: &mut Machine, number: u32, site: u32) -> Option<Arc<ExitTable>> {
+        self.collect(machine);
+        let unit = self.units.get_mut(&number)?;
+        let table = unit.code.as_ref()?.1.clone();
+        let (reason, door, place) = (table.sites[site as usize].1, unit.door, unit.entry);
+        *self.stats.exits.entry(reason).or_default() += 1;
+        let state = self.doors.get(&door).filter(|state| state.installed == Some(number) && !state.compiling);
+        let Some(versions) = state.map(|state| state.versions) else { return Some(table) };
+        let is_stress = matches!(self.mode, Mode::Stress(_));
+        if reason.is_wrong_guess() {
+            unit.wrong_guesses += 1;
+            if !unit.wrong_sites.contains(&site) {
+                unit.wrong_sites.push(site);
+            }
+            if unit.wrong_guesses >= if is_stress { 2 } else { WRONG_GUESSES } << (versions - 1).min(20) {
+                unit.wrong_sites.drain(..).for_each(|site| table.blame(site as usize));
+                // The old code serves until the new is ready.
+                self.request(machine, place, door);
+            }
+        } else if is_stress && self.random.below(16 << versions.min(20)) == 0 {
+            let heat = self.random.below(64) as i32;
+            self.uninstall(machine, number, heat);
+        }
+        Some(table)
+    }
+}
+
+impl Tier for Jit {
+    fn hot(&mut self, machine: &mut Machine, entry: &Entry, head: Option<u32>) {
+        self.collect(machine);
+        let (body, place) = (entry.body(), (BlueprintId(entry.blueprint_id), entry.slot));
+        let door = |head| Door { body: std::ptr::from_ref(body).addr(), head };
+        // Short loops are served by the function's own code. A frame that stays in one comes back here.
+        let starts_often = self.mode == Mode::Background && body.calls.get() > THRESHOLD as u32 / LONG_LOOP;
+        let door = if starts_often && !self.doors.contains_key(&door(None)) { door(None) } else { door(head) };
+        let waits_for_start = head.is_some() && self.doors.get(&Door { head: None, ..door }).is_some_and(|state| state.compiling && state.installed.is_none());
+        if self.doors.get(&door).is_none_or(|state| state.installed.is_none()) && !(waits_for_start && self.in_flight > 0) {
+            self.request(machine, place, door);
+        }
+        let is_served = self.doors.get(&door).is_some_and(|state| state.installed.is_some());
+        body.heat.set(match self.mode {
+            Mode::Always | Mode::Stress(_) => 0,
+            _ if is_served => THRESHOLD,
+            _ => PATIENCE,
+        });
+    }
+
+    fn idle(&mut self, machine: &mut Machine) {
+        if !machine.unregistered().is_empty() {
+            // Code must not be what keeps a replaced blueprint alive.
+            let anchors: Vec<_> = machine.unregistered().iter().filter_map(|&id| Some(machine.blueprint(id)?.anchor)).collect();
+            let is_stale = |unit: &Unit| unit.holds.iter().any(|held| anchors.contains(held));
+            let stale: Vec<_> = self.units.iter().filter(|each| is_stale(each.1)).map(|each| *each.0).collect();
+            stale.into_iter().for_each(|number| self.uninstall(machine, number, THRESHOLD));
+        }
+        for number in std::mem::take(&mut self.retired) {
+            let Some(unit) = self.units.remove(&number) else { continue };
+            unit.holds.into_iter().for_each(|value| machine.unpin(value));
+            // The body may be dropped next, and another get its address.
+            if self.doors.get(&unit.door).is_some_and(|state| state.installed.is_none() && !state.compiling) {
+                self.doors.remove(&unit.door);
+            }
+        }
+    }
+}
