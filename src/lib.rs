@@ -4,6 +4,8 @@ pub mod compiler;
 mod efuns;
 mod error;
 mod memory;
+#[cfg_attr(not(feature = "jit"), path = "native/absent.rs")]
+mod native;
 mod options;
 mod vm;
 mod world;
@@ -11,5 +13,5 @@ mod world;
 pub use efuns::reference as efun_reference;
 pub use error::Error;
 pub use hauki_interp::{Limits, Machine, Oid, Value};
-pub use options::{JitMode, Options};
+pub use options::{JitMode, Options, Stages};
 pub use vm::Vm;

@@ -16,6 +16,12 @@ pub enum JitMode {
     On,
     /// Before their first call.
     Always,
+    /// As `On`, but on the calling thread, so that a run can be repeated exactly
+    #[value(skip)]
+    Inline,
+    /// Early, with side exits and changes of tier at points that this seed picks: a test of the JIT
+    #[value(skip)]
+    Stress(u64),
 }
 
 pub struct Options {
@@ -53,4 +59,21 @@ impl Default for Options {
             log: Box::new(io::stderr()),
         }
     }
+}
+
+/// The stages of native code that a disassembly shows.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Stages {
+    /// Also print each function's SSA form
+    #[arg(long)]
+    pub ssa: bool,
+    /// Also print each function's Cranelift IR
+    #[arg(long)]
+    pub clif: bool,
+    /// Also print each function's x86-64
+    #[arg(long)]
+    pub x86: bool,
+    /// Print those for this function alone
+    #[arg(long, value_name = "NAME")]
+    pub function: Option<String>,
 }

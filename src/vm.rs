@@ -13,7 +13,7 @@ use crate::world::loader::{self, Loader};
 use crate::world::master::{self, Master};
 use crate::world::timers::{self, Timers};
 use crate::world::{self, Files, Hosted, MudPath, Stop, World, calls, commands};
-use crate::{Error, JitMode, Options, efuns};
+use crate::{Error, Options, Stages, efuns, native};
 
 /// An LPC virtual machine.
 ///
@@ -28,7 +28,6 @@ use crate::{Error, JitMode, Options, efuns};
 /// ```
 pub struct Vm {
     machine: Machine,
-    jit: JitMode,
     skip_waits: bool,
 }
 
@@ -59,7 +58,9 @@ impl Vm {
         let memory = Reservation::new(&mut limits).map_err(|cause| Error::Setup("reserve memory".into(), cause))?;
         let (memory, host) = (Box::new(memory), Box::new(world));
         let setup = Setup { limits, memory, syscalls: efuns::syscalls().collect(), hooks: World::HOOKS, host };
-        Ok(Self { machine: Machine::new(setup).map_err(Error::Lpc)?, jit, skip_waits })
+        let mut machine = Machine::new(setup).map_err(Error::Lpc)?;
+        native::install(&mut machine, jit);
+        Ok(Self { machine, skip_waits })
     }
 
     /// The machine, to make and read values.
@@ -68,8 +69,8 @@ impl Vm {
     }
 
     /// What the JIT has done so far, as text.
-    pub fn stats(&self) -> String {
-        format!("JIT mode: {:?}; nothing was compiled\n", self.jit)
+    pub fn stats(&mut self) -> String {
+        native::stats(&mut self.machine)
     }
 
     /// The object of this name, loaded if need be. Its OID names it until it is destructed.
@@ -127,8 +128,9 @@ impl Vm {
             .ok_or_else(|| Error::NotFound(format!("the object {name}")))
     }
 
-    /// The VTable, constants and bytecode of a file. No LPC runs, which leaves the VM's objects unfit for use.
-    pub fn disassemble(mut self, name: &str) -> Result<String, Error> {
+    /// The VTable, constants and bytecode of a file, and the `stages` of its functions' native code. Unless the file
+    /// is loaded already no LPC runs, which leaves the VM's objects unfit for use.
+    pub fn disassemble(mut self, name: &str, stages: &Stages) -> Result<String, Error> {
         self.machine.world_mut().loader.compile_only = true;
         let oid = self.load(name)?;
         let core = Intrinsic::ALL.iter().map(|intrinsic| intrinsic.name().to_owned());
@@ -136,7 +138,8 @@ impl Vm {
             core.chain(efuns::syscalls().map(|efun| format!("SYS_{}", efun.name.to_uppercase()))).collect();
         let syscall_name = &|id: u32| names.get(id as usize).cloned().unwrap_or_else(|| id.to_string());
         let program = world::program(&self.machine, oid);
-        Ok(program.map(|program| Listing { assembly: &program.assembly, syscall_name }.to_string()).unwrap_or_default())
+        let listing = program.map(|program| Listing { assembly: &program.assembly, syscall_name }.to_string());
+        Ok(listing.unwrap_or_default() + &native::dump(&mut self.machine, oid, stages))
     }
 
     /// As [`Self::evaluate`], for a job whose result is no value of the machine's.

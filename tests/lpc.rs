@@ -11,13 +11,16 @@ use libtest_mimic::{Arguments, Failed, Trial};
 
 use support::Captured;
 
+const MODES: [JitMode; 6] =
+    [JitMode::Off, JitMode::On, JitMode::Always, JitMode::Inline, JitMode::Stress(1), JitMode::Stress(6)];
+
 fn main() -> std::io::Result<std::process::ExitCode> {
     let mut trials = Vec::new();
     for folder in ["cases", "lpc"] {
         for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder))? {
             let program = entry?.path();
             if program.extension().is_some_and(|extension| extension == "lpc") {
-                trials.extend([JitMode::Off, JitMode::On, JitMode::Always].map(|jit| {
+                trials.extend(MODES.map(|jit| {
                     let name = format!("{folder}::{}::{jit:?}", program.file_stem().unwrap().display());
                     let program = program.clone();
                     Trial::test(name.to_lowercase(), move || check(&program, jit))

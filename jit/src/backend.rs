@@ -75,7 +75,11 @@ impl Compiler {
         result.unwrap_or_else(|_| Err("the JIT panicked".into()))
     }
 
-    fn compile_or_panic(&mut self, Job { mut graph, target }: Job, mut dump: Option<&mut Dump>) -> Result<Output, String> {
+    fn compile_or_panic(
+        &mut self,
+        Job { mut graph, target }: Job,
+        mut dump: Option<&mut Dump>,
+    ) -> Result<Output, String> {
         let start = Instant::now();
         let (isa, mut context) = match self.tools.take() {
             Some(tools) => tools,

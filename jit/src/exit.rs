@@ -47,7 +47,10 @@ impl ExitTable {
         let (map, reason) = self.sites[site];
         let map = &self.maps[map as usize];
         // SAFETY: the unit that this table belongs to keeps the plans of its frames alive.
-        let Some(op) = map.frames.last().map(|frame| unsafe { &*std::ptr::with_exposed_provenance::<Op>(frame.op) }) else { return };
+        let Some(op) = map.frames.last().map(|frame| unsafe { &*std::ptr::with_exposed_provenance::<Op>(frame.op) })
+        else {
+            return;
+        };
         match reason {
             Reason::LoopEntry => op.mark(Seen::MIXED_LOOP),
             Reason::Unreached | Reason::Catch => {}
@@ -81,9 +84,10 @@ pub unsafe extern "C" fn leave(record: *mut Frame, buffer: *const u64, unit: u32
         };
         let value = |location| Value::from_bits(bits(location) as u32);
         for frame in &map.frames {
-            let (entry, object, origin) = frame.inlined.map_or((root.entry, root.object, root.origin), |(entry, object, origin)| {
-                (std::ptr::with_exposed_provenance::<Entry>(bits(entry) as usize), value(object), origin)
-            });
+            let (entry, object, origin) =
+                frame.inlined.map_or((root.entry, root.object, root.origin), |(entry, object, origin)| {
+                    (std::ptr::with_exposed_provenance::<Entry>(bits(entry) as usize), value(object), origin)
+                });
             exit.frame(&*entry, object, origin, std::ptr::with_exposed_provenance(frame.op));
             for &(slot, location @ (Location::Constant(rep, _) | Location::Buffer(rep, _))) in &frame.slots {
                 let raw = match rep {

@@ -49,15 +49,15 @@ pub fn stats(machine: &mut Machine) -> Stats {
     stats.unwrap_or_default()
 }
 
-/// Compiles a VTable slot with the feedback that it has, only to show the stages. `head` is one of its plan's loops.
-pub fn dump(machine: &mut Machine, blueprint: BlueprintId, slot: u16, head: Option<u32>) -> Result<Dump, String> {
+/// Compiles a VTable slot with the feedback that it has, only to show the stages.
+pub fn dump(machine: &mut Machine, blueprint: BlueprintId, slot: u16) -> Result<Dump, String> {
     machine.prepare(blueprint, slot).map_err(|error| error.to_string())?;
-    let entry = machine.blueprint(blueprint).and_then(|each| each.vtable.get(usize::from(slot))).ok_or("no such function")?;
-    let is_loop = |head| entry.body().plan().is_some_and(|plan| plan.loops.iter().any(|each| each.head == head));
-    if !is_supported() || !head.is_none_or(is_loop) {
-        return Err("this cannot be compiled here".into());
+    let entry =
+        machine.blueprint(blueprint).and_then(|each| each.vtable.get(usize::from(slot))).ok_or("no such function")?;
+    if !is_supported() {
+        return Err("the JIT does not serve this processor".into());
     }
-    let built = build::build(machine, build::Request { entry, head, trust_coverage: true, stress: None });
+    let built = build::build(machine, build::Request { entry, head: None, trust_coverage: true, stress: None });
     let (graph, mut dump) = (built.ok_or("its loops nest too deeply")?.graph, Dump::default());
     let target = lower::Target { addresses: machine.addresses(), unit: 0 };
     backend::Compiler::default().compile(backend::Job { graph, target }, Some(&mut dump))?;

@@ -109,11 +109,19 @@ impl Stats {
 impl fmt::Display for Stats {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ms = |time: Duration| time.as_secs_f64() * 1000.0;
-        writeln!(f, "compiled: {} functions and loops, compile time {:.1} ms", self.compilations, ms(self.compile_time))?;
+        writeln!(
+            f,
+            "compiled: {} functions and loops, compile time {:.1} ms",
+            self.compilations,
+            ms(self.compile_time)
+        )?;
         for each in &self.compiled {
             let Compiled { name, inlined, instructions, code_bytes, .. } = each;
             let (build, compile) = (ms(each.build_time), ms(each.compile_time));
-            writeln!(f, "  {name}: {inlined} inlined, {instructions} instructions, {code_bytes} bytes, {build:.2} + {compile:.2} ms")?;
+            writeln!(
+                f,
+                "  {name}: {inlined} inlined, {instructions} instructions, {code_bytes} bytes, {build:.2} + {compile:.2} ms"
+            )?;
         }
         self.refused.iter().try_for_each(|refusal| writeln!(f, "  not compiled: {refusal}"))?;
         writeln!(f, "side exits: {}", self.exits.values().sum::<u64>())?;

@@ -94,7 +94,9 @@ impl Jit {
     /// Builds the door's code, and has it compiled. Does nothing if the worker has enough to do.
     fn request(&mut self, machine: &mut Machine, place: (BlueprintId, u16), door: Door) {
         let state = self.doors.entry(door).or_default();
-        let Some(entry) = entry_of(machine, place).filter(|_| !state.compiling && self.in_flight < QUEUE) else { return };
+        let Some(entry) = entry_of(machine, place).filter(|_| !state.compiling && self.in_flight < QUEUE) else {
+            return;
+        };
         let (start, name) = (Instant::now(), name_of(entry, door.head));
         let stress = matches!(self.mode, Mode::Stress(_)).then(|| self.random.below(u64::MAX));
         let trust_coverage = state.versions < THOROUGH_VERSION && self.mode != Mode::Always;
@@ -107,7 +109,8 @@ impl Jit {
         let (number, build_time) = (self.next_unit, start.elapsed());
         self.next_unit = number.wrapping_add(1);
         let (holds, inlined, wrong_sites) = (built.holds, built.inlined, Vec::new());
-        let unit = Unit { door, entry: place, holds, name, inlined, build_time, code: None, wrong_sites, wrong_guesses: 0 };
+        let unit =
+            Unit { door, entry: place, holds, name, inlined, build_time, code: None, wrong_sites, wrong_guesses: 0 };
         self.units.insert(number, unit);
 
         let mut job = Job { graph: built.graph, target: Target { addresses: machine.addresses(), unit: number } };
@@ -124,7 +127,9 @@ impl Jit {
 
     /// Installs what the worker has finished.
     pub fn collect(&mut self, machine: &Machine) {
-        while let Some(finished) = self.worker.as_ref().filter(|_| self.in_flight > 0).and_then(|each| each.finished.try_recv().ok()) {
+        while let Some(finished) =
+            self.worker.as_ref().filter(|_| self.in_flight > 0).and_then(|each| each.finished.try_recv().ok())
+        {
             self.in_flight -= 1;
             self.finish(machine, finished);
         }
@@ -157,7 +162,8 @@ impl Jit {
     /// Sends the unit's body back to the interpreter, to get hot again after this much `heat`.
     fn uninstall(&mut self, machine: &Machine, number: u32, heat: i32) {
         let Some(unit) = self.units.get(&number) else { return };
-        let installed = self.doors.get_mut(&unit.door).and_then(|state| state.installed.take_if(|each| *each == number));
+        let installed =
+            self.doors.get_mut(&unit.door).and_then(|state| state.installed.take_if(|each| *each == number));
         if let Some(body) = installed.and(entry_of(machine, unit.entry)).map(Entry::body) {
             // SAFETY: taking code away is always sound.
             unsafe { body.install(unit.door.head, None) };
@@ -202,8 +208,14 @@ impl Tier for Jit {
         // Short loops are served by the function's own code. A frame that stays in one comes back here.
         let starts_often = self.mode == Mode::Background && body.calls.get() > THRESHOLD as u32 / LONG_LOOP;
         let door = if starts_often && !self.doors.contains_key(&door(None)) { door(None) } else { door(head) };
-        let waits_for_start = head.is_some() && self.doors.get(&Door { head: None, ..door }).is_some_and(|state| state.compiling && state.installed.is_none());
-        if self.doors.get(&door).is_none_or(|state| state.installed.is_none()) && !(waits_for_start && self.in_flight > 0) {
+        let waits_for_start = head.is_some()
+            && self
+                .doors
+                .get(&Door { head: None, ..door })
+                .is_some_and(|state| state.compiling && state.installed.is_none());
+        if self.doors.get(&door).is_none_or(|state| state.installed.is_none())
+            && !(waits_for_start && self.in_flight > 0)
+        {
             self.request(machine, place, door);
         }
         let is_served = self.doors.get(&door).is_some_and(|state| state.installed.is_some());
@@ -217,7 +229,8 @@ impl Tier for Jit {
     fn idle(&mut self, machine: &mut Machine) {
         if !machine.unregistered().is_empty() {
             // Code must not be what keeps a replaced blueprint alive.
-            let anchors: Vec<_> = machine.unregistered().iter().filter_map(|&id| Some(machine.blueprint(id)?.anchor)).collect();
+            let anchors: Vec<_> =
+                machine.unregistered().iter().filter_map(|&id| Some(machine.blueprint(id)?.anchor)).collect();
             let is_stale = |unit: &Unit| unit.holds.iter().any(|held| anchors.contains(held));
             let stale: Vec<_> = self.units.iter().filter(|each| is_stale(each.1)).map(|each| *each.0).collect();
             stale.into_iter().for_each(|number| self.uninstall(machine, number, THRESHOLD));

@@ -7,9 +7,9 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
-use hauki::{Error, Options, Vm};
+use hauki::{Error, JitMode, Options, Vm};
 
-use arguments::{Command, Run, Script};
+use arguments::{Command, Disasm, Run, Script};
 
 enum Failure {
     Usage(String),
@@ -44,16 +44,20 @@ fn perform(command: Command) -> Result<(), Failure> {
             let (mut vm, name) = open(&script, Options::default())?;
             vm.ast_json(&name)? + "\n"
         }
-        Command::Disasm(script) => {
-            let (vm, name) = open(&script, Options::default())?;
-            vm.disassemble(&name)?
+        Command::Disasm(Disasm { script, stages, warm }) => {
+            let options = Options { jit: JitMode::Off, output: Box::new(io::sink()), ..Options::default() };
+            let (mut vm, name) = open(&script, options)?;
+            if warm {
+                vm.run(&name)?;
+            }
+            vm.disassemble(&name, &stages)?
         }
     };
     Ok(io::stdout().write_all(text.as_bytes()).map_err(Error::Output)?)
 }
 
 fn run(command: &Run) -> Result<(), Failure> {
-    let mut options = Options { jit: command.jit, ..Options::default() };
+    let mut options = Options { jit: command.jit_stress.map_or(command.jit, JitMode::Stress), ..Options::default() };
     options.eval_limit = command.eval_limit.unwrap_or(options.eval_limit);
     if !io::stdout().is_terminal() {
         options.output = Box::new(BufWriter::with_capacity(1 << 16, io::stdout()));

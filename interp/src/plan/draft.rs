@@ -233,7 +233,8 @@ impl Drafts {
             self.pack(index, site, &liveness)
         });
         let jumps = (0..self.ops.len()).flat_map(|from| self.targets(from).iter().map(move |&to| (from as u32, to)));
-        let variables = self.ops.iter().filter(|op| matches!(op.kind, OpKind::LoadVar | OpKind::StoreVar | OpKind::UpdateVar));
+        let variables =
+            self.ops.iter().filter(|op| matches!(op.kind, OpKind::LoadVar | OpKind::StoreVar | OpKind::UpdateVar));
         Plan {
             ops: ops.collect(),
             frame_size: self.slots.next_multiple_of(4),

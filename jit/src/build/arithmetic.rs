@@ -32,13 +32,18 @@ impl Builder<'_, '_> {
             return Some(Numbers::Floats);
         }
         let both = |types| a.meets(types) && b.meets(types);
-        let numbers = if both(TypeSet::INT) { Numbers::Ints } else { both(TypeSet::FLOAT).then_some(Numbers::Floats)? };
+        let numbers =
+            if both(TypeSet::INT) { Numbers::Ints } else { both(TypeSet::FLOAT).then_some(Numbers::Floats)? };
         self.tolerant = true;
         Some(numbers)
     }
 
     /// Expects two operands to be `numbers`, and gives them raw.
-    pub(super) fn expect_numbers(&mut self, numbers: Numbers, [(a, left), (b, right)]: [(Val, TypeSet); 2]) -> [Val; 2] {
+    pub(super) fn expect_numbers(
+        &mut self,
+        numbers: Numbers,
+        [(a, left), (b, right)]: [(Val, TypeSet); 2],
+    ) -> [Val; 2] {
         if numbers == Numbers::Ints {
             return [self.expect_int(a, left), self.expect_int(b, right)];
         }
@@ -81,7 +86,9 @@ impl Builder<'_, '_> {
             TypeSet::STRING => (Places::NONE, TypeSet::STRING),
             // An array that grows in place may drop or move its elements; and one that lends an element could not.
             TypeSet::ARRAY => (Places::ELEMENTS, TypeSet::ARRAY),
-            types if types.only(TypeSet::NUMBER) => (Places::NONE, TypeSet::NUMBER.or(TypeSet::STRING).without(TypeSet::NIL)),
+            types if types.only(TypeSet::NUMBER) => {
+                (Places::NONE, TypeSet::NUMBER.or(TypeSet::STRING).without(TypeSet::NIL))
+            }
             _ if operator == Operator::Append => (Places::CONTAINERS, TypeSet::ANY),
             _ => (Places::ELEMENTS, TypeSet::ANY),
         }
@@ -162,7 +169,11 @@ impl Builder<'_, '_> {
         let sized = [TypeSet::ARRAY, TypeSet::STRING, TypeSet::MAPPING, TypeSet::BUFFER, TypeSet::CLASS, IMMEDIATE];
         let chosen = sized.into_iter().find(|&types| likely.meets(types))?;
         self.tolerant |= !likely.only(chosen);
-        if chosen == TypeSet::STRING { self.expect_simple_string(value) } else { self.expect_type(value, chosen) }
+        if chosen == TypeSet::STRING {
+            self.expect_simple_string(value)
+        } else {
+            self.expect_type(value, chosen)
+        }
         Some(match chosen {
             TypeSet::ARRAY => self.len(value, Tag::Array),
             TypeSet::STRING => self.len(value, Tag::String),

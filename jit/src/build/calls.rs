@@ -46,11 +46,20 @@ impl<'m> Builder<'m, '_> {
     pub(super) fn call_local(&mut self, op: &'m plan::Op) {
         let Some(site) = op.site().filter(|site| !site.spread) else { return self.general_call(op) };
         let scope = self.frame().scope;
-        let Some(blueprint) = self.machine.blueprint(BlueprintId(scope.sample.blueprint_id)) else { return self.general_call(op) };
+        let Some(blueprint) = self.machine.blueprint(BlueprintId(scope.sample.blueprint_id)) else {
+            return self.general_call(op);
+        };
         let (sample, args) = (&blueprint.vtable[scope.sample.absolute_slot(op.x)], self.window(&site.args));
         let entry = self.plus(scope.view, i64::from(op.x) * size_of::<Entry>() as i64);
         let var_delta = scope.var_delta + i64::from(sample.var_base) - i64::from(scope.sample.var_base);
-        let callee = Scope { sample, entry, view: self.plus(entry, sample.view.into()), var_delta, origin: Origin::Local, ..scope };
+        let callee = Scope {
+            sample,
+            entry,
+            view: self.plus(entry, sample.view.into()),
+            var_delta,
+            origin: Origin::Local,
+            ..scope
+        };
         if scope.exact {
             return self.invoke(op, callee, &args);
         }
@@ -157,7 +166,13 @@ impl<'m> Builder<'m, '_> {
     }
 
     /// A `CALL_OTHER` through the global cache.
-    fn call_by_name(&mut self, op: &'m plan::Op, site: &'m Site, (blueprint_id, name): (Val, Value), (object, origin): (Val, Origin)) {
+    fn call_by_name(
+        &mut self,
+        op: &'m plan::Op,
+        site: &'m Site,
+        (blueprint_id, name): (Val, Value),
+        (object, origin): (Val, Origin),
+    ) {
         let index = self.plus(blueprint_id, CallLine::offset(name).into());
         let (index, header) = (self.with_constant(Operator::And, index, CallLine::COUNT as i64 - 1), self.header());
         let line = self.scaled(header, index, size_of::<CallLine>().ilog2().into());
@@ -190,12 +205,21 @@ impl<'m> Builder<'m, '_> {
 
     /// Calls `entry` with the window from `first` on, inlining the small bodies that the site has called before.
     /// `closure` is the one that the entry came from.
-    fn call_by_body(&mut self, op: &'m plan::Op, site: &'m Site, target: (Val, Val, Origin), first: usize, closure: Option<Val>) {
+    fn call_by_body(
+        &mut self,
+        op: &'m plan::Op,
+        site: &'m Site,
+        target: (Val, Val, Origin),
+        first: usize,
+        closure: Option<Val>,
+    ) {
         let (entry, object, origin) = target;
         let mut samples: Vec<(&Entry, u16)> = Vec::new();
         for (target, sample) in self.targets(site) {
             let is_new = |sample: &&Entry| samples.iter().all(|each| !std::ptr::eq(each.0.body(), sample.body()));
-            samples.extend(sample.filter(is_new).filter(|_| target.bound <= MOST_BOUND).map(|sample| (sample, target.bound)));
+            samples.extend(
+                sample.filter(is_new).filter(|_| target.bound <= MOST_BOUND).map(|sample| (sample, target.bound)),
+            );
         }
         // Among many bodies, a test for each would only add to the branches that are mispredicted.
         for &(sample, bound) in samples.iter().filter(|_| samples.len() <= 2) {
@@ -249,15 +273,19 @@ impl<'m> Builder<'m, '_> {
             return;
         }
         let words = self.payload(value, Tag::Closure);
-        let [entry, object] = [(0, Width::U64), (closure::OWNER * size_of::<Value>(), Width::U32)].map(|(offset, width)| {
-            let field = self.field(words, offset, width);
-            self.pure(field.held_by(Some(value)))
-        });
+        let [entry, object] =
+            [(0, Width::U64), (closure::OWNER * size_of::<Value>(), Width::U32)].map(|(offset, width)| {
+                let field = self.field(words, offset, width);
+                self.pure(field.held_by(Some(value)))
+            });
         let gone = self.has_object_flags(object, ObjectNode::DESTRUCTED);
         self.require(gone, false, Reason::Error);
 
         let targets = if site.megamorphic.get() { Vec::new() } else { self.targets(site) };
-        let usable = targets.iter().filter_map(|(target, entry)| Some(((*entry)?, target.bound))).filter(|each| each.1 <= MOST_BOUND);
+        let usable = targets
+            .iter()
+            .filter_map(|(target, entry)| Some(((*entry)?, target.bound)))
+            .filter(|each| each.1 <= MOST_BOUND);
         let usable: Vec<_> = usable.collect();
         for (position, &(sample, bound)) in usable.iter().enumerate() {
             let callee = self.exact_scope(sample, object, Origin::Closure);
@@ -280,7 +308,8 @@ impl<'m> Builder<'m, '_> {
     fn should_inline(&self, site: &Site, callee: &Entry) -> bool {
         let Some(plan) = callee.body().plan().filter(|_| callee.body().calls.get() > 0) else { return false };
         let size = plan.ops.len();
-        let is_frequent = site.count.get() >= 16 && site.count.get() >= self.frame().scope.sample.body().calls.get() / 32;
+        let is_frequent =
+            site.count.get() >= 16 && site.count.get() >= self.frame().scope.sample.body().calls.get() / 32;
         let largest = if plan.loops.is_empty() { LARGEST_BODY } else { LARGEST_LOOPING_BODY };
         let recursions = self.frames.iter().filter(|frame| std::ptr::eq(frame.plan, plan)).count();
         self.frames.len() <= MAX_INLINE_DEPTH
@@ -308,7 +337,9 @@ impl<'m> Builder<'m, '_> {
         }
         let Some(parameters) = self.parameters(callee.sample, args) else { return self.general_call(op) };
         match (op.site(), callee.sample.body().plan()) {
-            (Some(site), Some(plan)) if self.should_inline(site, callee.sample) => self.inline(op, plan, callee, &parameters),
+            (Some(site), Some(plan)) if self.should_inline(site, callee.sample) => {
+                self.inline(op, plan, callee, &parameters)
+            }
             _ => {
                 let body = self.address(callee.sample.body());
                 self.call_native(op, body, (callee.entry, callee.object, callee.origin), &parameters);
@@ -318,7 +349,8 @@ impl<'m> Builder<'m, '_> {
 
     /// Calls a function that is likely to have as many parameters as `sample`, or else as there are arguments.
     fn call_unknown(&mut self, op: &'m plan::Op, target: (Val, Val, Origin), args: &[Val], sample: Option<&Entry>) {
-        let count = sample.filter(|sample| !sample.code().collects).map_or(args.len(), |sample| sample.code().parameters.len());
+        let count =
+            sample.filter(|sample| !sample.code().collects).map_or(args.len(), |sample| sample.code().parameters.len());
         self.tolerant |= sample.is_none_or(|sample| sample.code().collects);
         let body = self.peek(target.0, ENTRY_BODY, Width::U64);
         let arity = self.peek(body, offset_of!(Body, arity), Width::U32);
@@ -363,7 +395,13 @@ impl<'m> Builder<'m, '_> {
     }
 
     /// Calls through the entry slot of the `body`.
-    fn call_native(&mut self, op: &'m plan::Op, body: Val, (entry, object, origin): (Val, Val, Origin), parameters: &[Val]) {
+    fn call_native(
+        &mut self,
+        op: &'m plan::Op,
+        body: Val,
+        (entry, object, origin): (Val, Val, Origin),
+        parameters: &[Val],
+    ) {
         self.calls = true;
         self.spend_arguments(op);
         self.publish();

@@ -12,7 +12,8 @@ use crate::Reason;
 use crate::ssa::{DEFINED_INT, IMMEDIATE, Inst, Op, Rep, Terminator, Val};
 
 /// The types that are equal to another value only if the bits are.
-const BY_IDENTITY: TypeSet = TypeSet::SMALL_INT.or(TypeSet::ARRAY).or(TypeSet::CLASS).or(TypeSet::MAPPING).or(TypeSet::CLOSURE);
+const BY_IDENTITY: TypeSet =
+    TypeSet::SMALL_INT.or(TypeSet::ARRAY).or(TypeSet::CLASS).or(TypeSet::MAPPING).or(TypeSet::CLOSURE);
 
 impl Builder<'_, '_> {
     /// Whether what the interpreter has not done in this frame's function may be left to it.
@@ -173,11 +174,18 @@ impl Builder<'_, '_> {
         let both = left.or(right);
         if relation == Relation::Eq && self.rep(b) == Rep::Int && self.range(b) == (0, 0) {
             self.zero_test(op, a, left, true, true);
-        } else if relation == Relation::Eq && !both.only(TypeSet::NUMBER) && both.only(BY_IDENTITY.or(TypeSet::OBJECT).or(TypeSet::NIL)) {
+        } else if relation == Relation::Eq
+            && !both.only(TypeSet::NUMBER)
+            && both.only(BY_IDENTITY.or(TypeSet::OBJECT).or(TypeSet::NIL))
+        {
             let (a, b) = (self.identity(a, left), self.identity(b, right));
             let same = self.compare(Relation::Eq, a, b);
             self.decide(op, same);
-        } else if relation == Relation::Eq && both != TypeSet::ANY && left.meets(TypeSet::STRING) && right.meets(TypeSet::STRING) {
+        } else if relation == Relation::Eq
+            && both != TypeSet::ANY
+            && left.meets(TypeSet::STRING)
+            && right.meets(TypeSet::STRING)
+        {
             self.tolerant |= both != TypeSet::STRING;
             self.string_equality(op, a, b);
         } else if let Some(numbers) = self.numbers(left, right) {
@@ -200,7 +208,8 @@ impl Builder<'_, '_> {
         self.expect_type(value, if types.meets(BY_IDENTITY) { types.or(BY_IDENTITY) } else { types });
         let tagged = self.tagged(value);
         let (mut bits, zero) = (self.widen(tagged), self.int(Value::ZERO.bits().into()));
-        let mut zero_if = |this: &mut Self, condition| bits = this.pure(Inst::new(Op::Select, Rep::Int, &[condition, zero, bits]));
+        let mut zero_if =
+            |this: &mut Self, condition| bits = this.pure(Inst::new(Op::Select, Rep::Int, &[condition, zero, bits]));
         let types = self.types(value);
         if types.meets(TypeSet::OBJECT) {
             // Anything else is looked up as the invalid OID, whose flags are not needed.
@@ -280,7 +289,8 @@ impl Builder<'_, '_> {
                 arms.len() as u32 - 1
             })
         };
-        let cases = table.cases.iter().map(|&(low, high, arm)| (low, high, number(Some(arm).filter(|&arm| is_taken(arm)))));
+        let cases =
+            table.cases.iter().map(|&(low, high, arm)| (low, high, number(Some(arm).filter(|&arm| is_taken(arm)))));
         let cases = cases.filter(|case| case.2 != 0).collect();
         let paths: Vec<_> = arms.iter().map(|arm| self.offshoot(arm.is_none())).collect();
         self.terminate(Terminator::Switch(key, cases, paths.iter().map(|path| path.block).collect()));

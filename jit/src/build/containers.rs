@@ -59,7 +59,8 @@ impl Builder<'_, '_> {
         // Constant strings are interned, and small ints are their own keys.
         let fixed = self.graph.constant(key).filter(|_| self.types(key).only(TypeSet::STRING.or(TypeSet::SMALL_INT)));
         let stays = op.seen().has(Seen::RAN) && !op.seen().has(Seen::MOVED) && matches!(op.c(), Operand::Constant(_));
-        let find = Op::Find { hint: fixed.filter(|_| stays).map(|_| op.hint.get()), key: self.likely(key, op.seen().c()) };
+        let find =
+            Op::Find { hint: fixed.filter(|_| stays).map(|_| op.hint.get()), key: self.likely(key, op.seen().c()) };
         let address = self.read(Inst::new(find, Rep::Int, &[mapping, key]).reading(Places::SHAPES));
         Slot::inside(mapping, address, 0, fixed.map_or(Places::ENTRIES, |key| Places::entry(key as u32)))
     }
@@ -80,7 +81,11 @@ impl Builder<'_, '_> {
     /// The address of byte `c` of the string or buffer `b`.
     fn byte_address(&mut self, op: &plan::Op, container: TypeSet) -> Val {
         let (bytes, is_text) = (self.get(op.b), container == TypeSet::STRING);
-        if is_text { self.expect_simple_string(bytes) } else { self.expect_type(bytes, container) }
+        if is_text {
+            self.expect_simple_string(bytes)
+        } else {
+            self.expect_type(bytes, container)
+        }
         let tag = if is_text { Tag::String } else { Tag::Box };
         let len = self.len(bytes, tag);
         let position = self.position(op, len, if is_text { Reason::Text } else { Reason::Error });
@@ -89,7 +94,9 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn index(&mut self, op: &plan::Op) {
-        let element = match self.container_type(op, &[TypeSet::ARRAY, TypeSet::MAPPING, TypeSet::STRING, TypeSet::BUFFER]) {
+        let element = match self
+            .container_type(op, &[TypeSet::ARRAY, TypeSet::MAPPING, TypeSet::STRING, TypeSet::BUFFER])
+        {
             Some(container @ (TypeSet::ARRAY | TypeSet::MAPPING)) => {
                 let slot = if container == TypeSet::ARRAY { self.array_slot(op) } else { self.mapping_slot(op) };
                 Some(self.load(slot))
@@ -178,7 +185,8 @@ impl Builder<'_, '_> {
         let instance = self.get(op.b);
         let has_slots = self.is(instance, TAG_3);
         self.require(has_slots, true, Reason::Error);
-        let (members, index) = (self.node_field(instance, Tag::Array, offset_of!(Node, members), Width::U16), self.int(op.x.into()));
+        let (members, index) =
+            (self.node_field(instance, Tag::Array, offset_of!(Node, members), Width::U16), self.int(op.x.into()));
         let inside = self.below(index, members);
         self.require(inside, true, Reason::Error);
         let first = self.payload(instance, Tag::Array);
@@ -213,7 +221,11 @@ impl Builder<'_, '_> {
             let within = self.resume(past_end);
             let small = self.is(position, TypeSet::SMALL_INT);
             self.require(small, true, Reason::Error);
-            if ended { self.goto(op.target(self.frame().index)) } else { self.bail(Reason::Unreached) }
+            if ended {
+                self.goto(op.target(self.frame().index))
+            } else {
+                self.bail(Reason::Unreached)
+            }
             self.resume(within);
         }
         if !went_on {

@@ -105,7 +105,8 @@ impl Builder<'_, '_> {
             self.jump_with(header, &values);
         }
         let (written, hopeful) = (self.written, self.is_hopeful());
-        let is_carried = |key: &Key| carried.iter().any(|each| matches!(&each.1, Carried::Fact(fact, _) if fact == key));
+        let is_carried =
+            |key: &Key| carried.iter().any(|each| matches!(&each.1, Carried::Fact(fact, _) if fact == key));
         self.lessons.learned |= facts.iter().any(|fact| fact.reads.meets(written) && !is_carried(&fact.key));
         let worth_peeling = hopeful
             && self.loops_built == loops_built
@@ -139,22 +140,28 @@ impl Builder<'_, '_> {
         let (mut carried, mut entering) = (Vec::new(), Vec::new());
         let mut carry = |this: &mut Self, value: Val, types: TypeSet, what: Carried| {
             let inst = Inst::new(Op::Phi, rep_for(types), &[]);
-            let phi = this.graph.add(Inst { block: inside.block, ..if inst.rep == Rep::Tagged { inst.typed(types) } else { inst } });
+            let phi = this
+                .graph
+                .add(Inst { block: inside.block, ..if inst.rep == Rep::Tagged { inst.typed(types) } else { inst } });
             this.graph[inside.block].params.push(phi);
             entering.push((value, phi));
             carried.push((phi, what));
             phi
         };
         for (slot, types) in slots.into_iter().zip(types) {
-            inside.slots[self.frame().base + usize::from(slot)] = carry(self, self.get(slot), types, Carried::Slot(slot));
+            inside.slots[self.frame().base + usize::from(slot)] =
+                carry(self, self.get(slot), types, Carried::Slot(slot));
         }
         inside.facts.retain_mut(|fact| {
             if !fact.reads.meets(written) {
                 return true;
             }
-            let steady = matches!(self.rep(fact.value), Rep::Int | Rep::Float) && fact.key.is_load() && !fact.reads.meets(unsteady);
+            let steady = matches!(self.rep(fact.value), Rep::Int | Rep::Float)
+                && fact.key.is_load()
+                && !fact.reads.meets(unsteady);
             if steady {
-                fact.value = carry(self, fact.value, self.types(fact.value), Carried::Fact(fact.key.clone(), fact.reads));
+                fact.value =
+                    carry(self, fact.value, self.types(fact.value), Carried::Fact(fact.key.clone(), fact.reads));
             }
             steady
         });
@@ -187,7 +194,8 @@ impl Builder<'_, '_> {
                 let learned = if fits || !fresh.only(self.graph[phi].types) { fresh } else { self.types(value) };
                 let known = self.lesson(head).types.entry(*slot).or_default();
                 let is_news = std::mem::replace(known, known.or(learned)) == TypeSet::NONE && learned != TypeSet::NONE;
-                self.lessons.learned |= is_news && self.is_hopeful() && rep_for(learned) != Rep::Tagged && self.rep(phi) == Rep::Tagged;
+                self.lessons.learned |=
+                    is_news && self.is_hopeful() && rep_for(learned) != Rep::Tagged && self.rep(phi) == Rep::Tagged;
                 (value, fits)
             }
             Carried::Fact(key, reads) => {

@@ -31,7 +31,9 @@ impl Slot {
     }
 
     fn load(self) -> Inst {
-        Inst::new(Op::Load { offset: self.offset }, Rep::Tagged, &[self.address]).held_by(self.holder).reading(self.reads)
+        Inst::new(Op::Load { offset: self.offset }, Rep::Tagged, &[self.address])
+            .held_by(self.holder)
+            .reading(self.reads)
     }
 }
 
@@ -69,7 +71,9 @@ impl Builder<'_, '_> {
         let value = if self.rep(value) == Rep::Bool { self.widen(value) } else { value };
         let key = Key::of(&slot.load());
         let mut old = self.recall(&key).map_or(TypeSet::ANY, |old| self.types(old));
-        let same_slot = |inst: &Inst| inst.args[0] == slot.address && matches!(inst.op, Op::Store { offset, .. } if offset == slot.offset);
+        let same_slot = |inst: &Inst| {
+            inst.args[0] == slot.address && matches!(inst.op, Op::Store { offset, .. } if offset == slot.offset)
+        };
         if let Some(position) = self.unseen_stores.iter().position(|&store| same_slot(&self.graph[store])) {
             let overwritten = self.unseen_stores.remove(position);
             self.graph[self.path.block].insts.retain(|&inst| inst != overwritten);
@@ -80,7 +84,8 @@ impl Builder<'_, '_> {
         // Another store to what may be the same slot was told what it holds, so the earlier one has to stay.
         self.unseen_stores.retain(|&store| !self.graph[store].writes.meets(slot.reads));
         let op = Op::Store { offset: slot.offset, old, wide: seen.meets(TypeSet::WIDE_INT) };
-        let store = self.emit(Inst::new(op, Rep::None, &[slot.address, value]).held_by(slot.holder).writing(slot.writes));
+        let store =
+            self.emit(Inst::new(op, Rep::None, &[slot.address, value]).held_by(slot.holder).writing(slot.writes));
         // Only a raw value's store can be dropped without a thought for who holds what.
         if self.rep(value) != Rep::Tagged && slot.holder.is_none() {
             self.unseen_stores.push(store);
@@ -111,8 +116,10 @@ impl Builder<'_, '_> {
         }
         let limits = self.machine.limits();
         let longest = if matches!(tag, Tag::Array | Tag::Mapping) { limits.elements } else { limits.string_bytes };
-        let range = if offset == offset_of!(Node, len) && tag != Tag::Closure { (0, longest.into()) } else { width.range() };
-        let field = Inst::new(Op::Node { tag: tag as u8, offset: offset as u8, width }, Rep::Int, &[value]).within(range);
+        let range =
+            if offset == offset_of!(Node, len) && tag != Tag::Closure { (0, longest.into()) } else { width.range() };
+        let field =
+            Inst::new(Op::Node { tag: tag as u8, offset: offset as u8, width }, Rep::Int, &[value]).within(range);
         self.read(field.reading(if tag == Tag::Mapping { Places::SHAPES } else { Places::NONE }))
     }
 
@@ -122,7 +129,8 @@ impl Builder<'_, '_> {
 
     /// The address of the payload.
     pub(super) fn payload(&mut self, value: Val, tag: Tag) -> Val {
-        let (base, units) = (self.int(self.addresses.base as i64), self.node_field(value, tag, offset_of!(Node, data), Width::U32));
+        let (base, units) =
+            (self.int(self.addresses.base as i64), self.node_field(value, tag, offset_of!(Node, data), Width::U32));
         self.scaled(base, units, 3)
     }
 

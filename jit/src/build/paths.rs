@@ -6,7 +6,9 @@ use smallvec::SmallVec;
 use super::Builder;
 use super::values::Key;
 use crate::Reason;
-use crate::ssa::{ANY_INT, BlockId, DEFINED_INT, Exit, FrameState, Inst, Op, Places, Rep, State, StateId, Terminator, Test, Val};
+use crate::ssa::{
+    ANY_INT, BlockId, DEFINED_INT, Exit, FrameState, Inst, Op, Places, Rep, State, StateId, Terminator, Test, Val,
+};
 
 /// What a read would give, until one of its places is written.
 #[derive(Clone)]
@@ -129,9 +131,12 @@ impl Builder<'_, '_> {
     /// Notes the answer of a test for the rest of `block` and all that it dominates.
     fn learn(&mut self, test: Test, operand: Val, answer: bool, block: BlockId) {
         match test {
-            Test::Is { wanted, among } => self.graph.refine(operand, block, if answer { wanted } else { among.without(wanted) }),
+            Test::Is { wanted, among } => {
+                self.graph.refine(operand, block, if answer { wanted } else { among.without(wanted) })
+            }
             Test::True => {
-                let marker = self.graph.add(Inst { block, ..Inst::new(Op::Guard(test, answer), Rep::None, &[operand]) });
+                let marker =
+                    self.graph.add(Inst { block, ..Inst::new(Op::Guard(test, answer), Rep::None, &[operand]) });
                 self.known.entry(settled(operand, answer)).or_default().push(marker);
             }
         }
@@ -329,7 +334,9 @@ impl Builder<'_, '_> {
         let inst = match rep_for(types) {
             Rep::Int if inputs.iter().all(|&input| self.rep(input) == Rep::Bool) => Inst::new(Op::Phi, Rep::Bool, &[]),
             Rep::Int => {
-                let ranges = inputs.iter().map(|&input| if self.rep(input) == Rep::Tagged { ANY_INT } else { self.range(input) });
+                let ranges = inputs
+                    .iter()
+                    .map(|&input| if self.rep(input) == Rep::Tagged { ANY_INT } else { self.range(input) });
                 let range = ranges.fold((i64::MAX, i64::MIN), |all, each| (all.0.min(each.0), all.1.max(each.1)));
                 let small = (range.0.max(crate::ssa::SMALL.0), range.1.min(crate::ssa::SMALL.1));
                 Inst::new(Op::Phi, Rep::Int, &[]).within(if types == TypeSet::SMALL_INT { small } else { range })

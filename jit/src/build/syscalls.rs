@@ -79,7 +79,8 @@ impl<'m> Builder<'m, '_> {
         if values.len() > INLINE_SLOTS.min(self.machine.limits().elements as usize) {
             return None;
         }
-        let (exit, types) = (Some(self.exit(Reason::Error)), if kind == Kind::Class { TypeSet::CLASS } else { TypeSet::ARRAY });
+        let (exit, types) =
+            (Some(self.exit(Reason::Error)), if kind == Kind::Class { TypeSet::CLASS } else { TypeSet::ARRAY });
         let allocate = Inst::new(Op::Allocate { kind, len: values.len() as u8 }, Rep::Tagged, &[]);
         let container = self.emit(Inst { exit, ..allocate.typed(types) });
         let first = self.payload(container, Tag::Array);

@@ -43,7 +43,9 @@ fn range_of(operator: Operator, a: Range, b: Range) -> Range {
         Operator::Div if b.0 > 0 => corners(i64::checked_div),
         Operator::Div => magnitude(a).map(|limit| (-limit, limit)),
         Operator::Mod => magnitude(b).map(|divisor| signed((divisor - 1).max(0))),
-        Operator::And if a.0 >= 0 || b.0 >= 0 => [a, b].into_iter().filter(|each| each.0 >= 0).map(|each| (0, each.1)).min(),
+        Operator::And if a.0 >= 0 || b.0 >= 0 => {
+            [a, b].into_iter().filter(|each| each.0 >= 0).map(|each| (0, each.1)).min()
+        }
         Operator::And | Operator::Or | Operator::Xor => (magnitude(a).zip(magnitude(b)))
             .and_then(|(a, b)| i64::try_from((a.max(b) as u64 + 1).next_power_of_two()).ok())
             .map(|limit| (if a.0 < 0 || b.0 < 0 { -limit } else { 0 }, limit - 1)),
@@ -157,7 +159,11 @@ impl Builder<'_, '_> {
             }
             _ => {}
         }
-        self.pure(Inst::new(Op::Int(operator), Rep::Int, &[a, b]).within(range_of(operator, self.range(a), self.range(b))))
+        self.pure(Inst::new(Op::Int(operator), Rep::Int, &[a, b]).within(range_of(
+            operator,
+            self.range(a),
+            self.range(b),
+        )))
     }
 
     pub(super) fn with_constant(&mut self, operator: Operator, a: Val, n: i64) -> Val {
@@ -266,7 +272,9 @@ impl Builder<'_, '_> {
         match (self.rep(value), self.graph[value].op) {
             (Rep::Float, _) => value,
             (Rep::Tagged, Op::Box) => self.raw_float(self.graph[value].args[0]),
-            (Rep::Tagged, _) if types.meets(TypeSet::FLOAT) => self.pure(Inst::new(Op::Unbox(types), Rep::Float, &[value])),
+            (Rep::Tagged, _) if types.meets(TypeSet::FLOAT) => {
+                self.pure(Inst::new(Op::Unbox(types), Rep::Float, &[value]))
+            }
             _ => {
                 let int = self.raw_int(value);
                 match self.graph.constant(int) {

@@ -50,9 +50,12 @@ impl Lowering<'_> {
                 let target = self.block(*target);
                 self.b.ins().jump(target, &args);
             }
-            Terminator::Branch(test, operand, targets) => self.branch(*test, *operand, targets.map(|target| self.block(target))),
+            Terminator::Branch(test, operand, targets) => {
+                self.branch(*test, *operand, targets.map(|target| self.block(target)))
+            }
             Terminator::Switch(key, cases, targets) => {
-                let cases: Vec<_> = cases.iter().map(|case| (case.0, case.1, self.block(targets[case.2 as usize]))).collect();
+                let cases: Vec<_> =
+                    cases.iter().map(|case| (case.0, case.1, self.block(targets[case.2 as usize]))).collect();
                 let key = self.value(*key);
                 self.switch(key, &cases, self.block(targets[0]));
             }
@@ -87,10 +90,17 @@ impl Lowering<'_> {
     }
 
     /// Branches on whether `value`, which is one of `among`, is one of `wanted`.
-    pub(super) fn branch_on_type(&mut self, value: ir::Value, wanted: TypeSet, among: TypeSet, [yes, no]: [ir::Block; 2]) {
+    pub(super) fn branch_on_type(
+        &mut self,
+        value: ir::Value,
+        wanted: TypeSet,
+        among: TypeSet,
+        [yes, no]: [ir::Block; 2],
+    ) {
         let (accepted, refused) = (tags_of(wanted), tags_of(among.without(wanted)));
         let (clear, mut possible) = (accepted & !refused, accepted | refused);
-        let mut unclear = [Tag::Box, Tag::Array].into_iter().filter(|&tag| accepted & refused & 1 << tag as u8 != 0).peekable();
+        let mut unclear =
+            [Tag::Box, Tag::Array].into_iter().filter(|&tag| accepted & refused & 1 << tag as u8 != 0).peekable();
         let mut next = |this: &mut Self, tags: u8, target: ir::Block, is_last: bool| {
             let rest = if is_last { no } else { this.new_block() };
             this.branch_on_tags(value, tags, possible, [target, rest]);
@@ -110,7 +120,8 @@ impl Lowering<'_> {
             let (node, displacement) = self.node(value, Some(tag as u8));
             let state = self.b.ins().load(types::I8, TRUSTED, node, displacement + offset_of!(Node, state) as i32);
             let matches = if tag == Tag::Box {
-                let kinds = BOXES.iter().filter(|each| wanted.meets(each.0)).fold(0, |kinds, each| kinds | each.1 as i64);
+                let kinds =
+                    BOXES.iter().filter(|each| wanted.meets(each.0)).fold(0, |kinds, each| kinds | each.1 as i64);
                 self.b.ins().band_imm_u(state, kinds)
             } else {
                 let kind = if wanted.meets(TypeSet::CLASS) { Kind::Class } else { Kind::Array };
@@ -131,7 +142,9 @@ impl Lowering<'_> {
             return;
         }
         // Most sets are those for which `(tag + offset) & mask` is 0, or is not.
-        let zero_for = |(offset, mask): (u8, u8)| (0..8).filter(|tag| (tag + offset) & mask == 0).fold(0, |set, tag| set | 1 << tag) & possible;
+        let zero_for = |(offset, mask): (u8, u8)| {
+            (0..8).filter(|tag| (tag + offset) & mask == 0).fold(0, |set, tag| set | 1 << tag) & possible
+        };
         let mut forms = (0..8).flat_map(|offset| (1..8).map(move |mask| (offset, mask)));
         match forms.find(|&form| [wanted, possible & !wanted].contains(&zero_for(form))) {
             Some((offset, mask)) => {
@@ -187,7 +200,8 @@ impl Lowering<'_> {
         }
         let calls: Vec<_> = targets.into_iter().map(|block| self.b.func.dfg.block_call(block, &[])).collect();
         let otherwise = self.b.func.dfg.block_call(default, &[]);
-        let (table, index) = (self.b.create_jump_table(JumpTableData::new(otherwise, &calls)), self.b.ins().ireduce(types::I32, index));
+        let (table, index) =
+            (self.b.create_jump_table(JumpTableData::new(otherwise, &calls)), self.b.ins().ireduce(types::I32, index));
         self.b.ins().br_table(index, table);
     }
 }

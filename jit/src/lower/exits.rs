@@ -85,7 +85,8 @@ impl Lowering<'_> {
         let number = self.b.append_block_param(tail, types::I32);
         self.b.switch_to_block(tail);
         let unit = self.b.ins().iconst(types::I32, i64::from(self.target.unit));
-        let (args, code) = ([self.parameters[0], self.scratch_address(), unit, number], self.word(leave as *const () as i64));
+        let (args, code) =
+            ([self.parameters[0], self.scratch_address(), unit, number], self.word(leave as *const () as i64));
         let result = self.call(CallConv::SystemV, code, &args, Some(types::I32))[0];
         self.b.ins().return_(&[result]);
     }

@@ -88,7 +88,8 @@ impl Lowering<'_> {
 
     /// Stores an owned, tagged value over one of the types `old`.
     fn replace(&mut self, (address, offset): (ir::Value, i32), old: TypeSet, new: ir::Value) {
-        let previous = (old.without(IMMEDIATE) != TypeSet::NONE).then(|| self.b.ins().load(types::I32, TRUSTED, address, offset));
+        let previous =
+            (old.without(IMMEDIATE) != TypeSet::NONE).then(|| self.b.ins().load(types::I32, TRUSTED, address, offset));
         self.b.ins().store(TRUSTED, new, address, offset);
         if let Some(previous) = previous {
             self.release(previous, old);
@@ -115,7 +116,11 @@ impl Lowering<'_> {
                 let fits = self.fits_small(value);
                 self.b.ins().brif(fits, small, &[], large, &[]);
                 self.b.switch_to_block(large);
-                if wide { self.store_box(slot, old, Kind::Int, value) } else { self.store_box_by_helper(slot, Kind::Int, value) }
+                if wide {
+                    self.store_box(slot, old, Kind::Int, value)
+                } else {
+                    self.store_box_by_helper(slot, Kind::Int, value)
+                }
                 self.b.ins().jump(done, &[]);
                 self.b.switch_to_block(small);
                 let tagged = self.tag_small(value);
@@ -178,7 +183,9 @@ impl Lowering<'_> {
         let next = self.b.ins().load(types::I32, TRUSTED, block, 0);
         self.b.ins().store(TRUSTED, next, base, blocks);
         let (members, elements) = if kind == Kind::Class { (len, 0) } else { (0, len) };
-        let state = Node::sole(kind) | u64::from(class) << (8 * offset_of!(Node, class)) | u64::from(members) << (8 * offset_of!(Node, members));
+        let state = Node::sole(kind)
+            | u64::from(class) << (8 * offset_of!(Node, class))
+            | u64::from(members) << (8 * offset_of!(Node, members));
         let (state, elements) = (self.word(state as i64), self.word(elements.into()));
         self.poke(node, 0, Width::U64, state);
         self.poke(node, offset_of!(Node, len) as i32, Width::U32, elements);
@@ -196,7 +203,8 @@ impl Lowering<'_> {
         let words = self.block_address(data);
         let capacity = self.peek(words, WORD, Width::U32);
         if hint >= mapping::MIN_CAPACITY as i32 {
-            let (within, inside) = (self.new_block(), self.b.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, capacity, i64::from(hint)));
+            let (within, inside) =
+                (self.new_block(), self.b.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, capacity, i64::from(hint)));
             self.b.ins().brif(inside, within, &[], moved, &[]);
             self.b.switch_to_block(within);
         }

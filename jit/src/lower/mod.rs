@@ -8,7 +8,9 @@ mod numbers;
 
 use std::mem::offset_of;
 
-use cranelift_codegen::ir::{self, AbiParam, InstBuilder, MemFlagsData, Signature, StackSlotData, StackSlotKind, types};
+use cranelift_codegen::ir::{
+    self, AbiParam, InstBuilder, MemFlagsData, Signature, StackSlotData, StackSlotKind, types,
+};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use hauki_interp::Value;
@@ -31,7 +33,11 @@ pub struct Target {
 
 pub fn lower(graph: &Graph, target: Target, isa: &dyn TargetIsa) -> (ir::Function, ExitTable) {
     let mut function = ir::Function::new();
-    function.signature = signature(CallConv::SystemV, [types::I64].into_iter().chain([types::I32; REGISTER_ARGUMENTS]), Some(types::I32));
+    function.signature = signature(
+        CallConv::SystemV,
+        [types::I64].into_iter().chain([types::I32; REGISTER_ARGUMENTS]),
+        Some(types::I32),
+    );
     let mut context = FunctionBuilderContext::new();
     let reachable = graph.reachable();
     let all = || reachable.iter().flat_map(|&block| graph[block].insts.iter().chain(&graph[block].params));
@@ -100,7 +106,8 @@ impl Lowering<'_> {
             let block = self.new_block();
             self.blocks[id.0 as usize] = Some(block);
             for &param in &self.graph[id].params {
-                self.values[param.0 as usize] = type_of(self.graph[param].rep).map(|ty| self.b.append_block_param(block, ty));
+                self.values[param.0 as usize] =
+                    type_of(self.graph[param].rep).map(|ty| self.b.append_block_param(block, ty));
             }
         }
         let entry = self.block(blocks[0]);
@@ -204,10 +211,6 @@ impl Lowering<'_> {
         self.b.ins().iconst(types::I64, n)
     }
 
-    fn tagged(&mut self, value: Value) -> ir::Value {
-        self.b.ins().iconst(types::I32, i64::from(value.bits()))
-    }
-
     /// The ledger's address, and where a field of the header is from there. One constant serves both.
     fn header_field(&mut self, offset: usize) -> (ir::Value, i32) {
         (self.word(self.target.addresses.base as i64), offset as i32 - size_of::<Header>() as i32)
@@ -232,7 +235,13 @@ impl Lowering<'_> {
         };
     }
 
-    fn call(&mut self, convention: CallConv, code: ir::Value, args: &[ir::Value], result: Option<ir::Type>) -> &[ir::Value] {
+    fn call(
+        &mut self,
+        convention: CallConv,
+        code: ir::Value,
+        args: &[ir::Value],
+        result: Option<ir::Type>,
+    ) -> &[ir::Value] {
         let wanted = signature(convention, args.iter().map(|&arg| self.b.func.dfg.value_type(arg)), result);
         let known = self.signatures.iter().find(|each| each.0 == wanted).map(|each| each.1);
         let reference = known.unwrap_or_else(|| {
@@ -291,7 +300,11 @@ impl Lowering<'_> {
             args.push(self.scratch_address());
         }
         let ty = type_of(inst.rep).unwrap_or(types::I64);
-        let result = if self.cold && args.len() <= preserve::MAX_ARGUMENTS { self.ask_preserving(helper, &args, ty) } else { self.call_plainly(helper, &args, ty) };
+        let result = if self.cold && args.len() <= preserve::MAX_ARGUMENTS {
+            self.ask_preserving(helper, &args, ty)
+        } else {
+            self.call_plainly(helper, &args, ty)
+        };
         self.exit_if_failed(inst, result);
         result
     }

@@ -50,7 +50,11 @@ impl Lowering<'_> {
                     Relation::Gt => (FloatCC::GreaterThan, IntCC::SignedGreaterThan),
                     Relation::Ge => (FloatCC::GreaterThanOrEqual, IntCC::SignedGreaterThanOrEqual),
                 };
-                if self.graph[inst.args[0]].rep == Rep::Float { ins.fcmp(float, a, args[1]) } else { ins.icmp(int, a, args[1]) }
+                if self.graph[inst.args[0]].rep == Rep::Float {
+                    ins.fcmp(float, a, args[1])
+                } else {
+                    ins.icmp(int, a, args[1])
+                }
             }
             Op::Below => ins.icmp(IntCC::UnsignedLessThan, a, args[1]),
             Op::Not => ins.bxor_imm_u(a, 1),

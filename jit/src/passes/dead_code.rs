@@ -6,7 +6,9 @@ pub fn remove(graph: &mut Graph, blocks: &[BlockId]) {
     let mut jumps_to = vec![Vec::new(); graph.blocks.len()];
     let mut work: Vec<Val> = Vec::new();
     for &block in blocks {
-        work.extend(graph[block].insts.iter().filter(|&&inst| graph[inst].op.has_effect() || graph[inst].exit.is_some()));
+        work.extend(
+            graph[block].insts.iter().filter(|&&inst| graph[inst].op.has_effect() || graph[inst].exit.is_some()),
+        );
         match graph[block].terminator {
             Terminator::Jump(target, _) => jumps_to[target.0 as usize].push(block),
             _ => work.extend(graph.final_uses(block)),
@@ -19,7 +21,9 @@ pub fn remove(graph: &mut Graph, blocks: &[BlockId]) {
         }
         work.extend(graph.uses(value));
         let block = graph[value].block;
-        if let Some(position) = graph[block].params.iter().position(|&param| graph[value].op == Op::Phi && param == value) {
+        if let Some(position) =
+            graph[block].params.iter().position(|&param| graph[value].op == Op::Phi && param == value)
+        {
             work.extend(jumps_to[block.0 as usize].iter().map(|&from| graph[from].terminator.operands()[position]));
         }
     }

@@ -58,7 +58,10 @@ impl<'a> Liveness<'a> {
                 if !set.contains(&value) {
                     set.push(value);
                 }
-                match graph[value].holder.filter(|_| self.through_holders && self.holds[value.0 as usize] == Hold::Borrowed) {
+                match graph[value]
+                    .holder
+                    .filter(|_| self.through_holders && self.holds[value.0 as usize] == Hold::Borrowed)
+                {
                     Some(holder) => value = holder,
                     None => break,
                 }
@@ -73,7 +76,11 @@ impl<'a> Liveness<'a> {
     /// What is live after the block's terminator.
     pub fn live_out(&self, graph: &Graph, block: BlockId) -> LiveSet {
         let mut live = LiveSet::new();
-        self.add(graph, &mut live, graph[block].terminator.successors().iter().flat_map(|&next| self.live_in(next)).copied());
+        self.add(
+            graph,
+            &mut live,
+            graph[block].terminator.successors().iter().flat_map(|&next| self.live_in(next)).copied(),
+        );
         live
     }
 }

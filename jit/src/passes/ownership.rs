@@ -56,7 +56,8 @@ fn promote(graph: &Graph, blocks: &[BlockId], holds: &mut [Hold], through_holder
             }
             if inst.writes != Places::NONE {
                 let may_be_counted = |each: Val| !graph.types_at(each, block, value).only(IMMEDIATE);
-                let endangered = |each: &Val| holds[each.0 as usize] == Hold::Borrowed && graph[*each].reads.meets(inst.writes);
+                let endangered =
+                    |each: &Val| holds[each.0 as usize] == Hold::Borrowed && graph[*each].reads.meets(inst.writes);
                 at_risk.extend(live.iter().copied().filter(endangered).filter(|&each| may_be_counted(each)));
             }
             liveness.add(graph, &mut live, graph.uses(value));

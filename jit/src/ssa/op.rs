@@ -32,7 +32,10 @@ impl Width {
 pub enum Test {
     True,
     /// A tagged value, which is one of `among`, is stored as one of `wanted`.
-    Is { wanted: TypeSet, among: TypeSet },
+    Is {
+        wanted: TypeSet,
+        among: TypeSet,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,28 +79,55 @@ pub enum Op {
     /// `(word)`: the handle of an object that a frame runs in.
     Handle,
     /// `(tagged)`, with this tag: a field of its ledger node.
-    Node { tag: u8, offset: u8, width: Width },
+    Node {
+        tag: u8,
+        offset: u8,
+        width: Width,
+    },
     /// `(address)`: a field.
-    Peek { offset: i32, width: Width },
+    Peek {
+        offset: i32,
+        width: Width,
+    },
     /// `(address, int)`: writes a field.
-    Poke { offset: i32, width: Width },
+    Poke {
+        offset: i32,
+        width: Width,
+    },
     /// `(address)`: the value in a slot, borrowed.
-    Load { offset: i32 },
+    Load {
+        offset: i32,
+    },
     /// `(address)`: the value in a slot that gives up its count.
-    Take { offset: i32 },
+    Take {
+        offset: i32,
+    },
     /// `(address, value)`: stores any value in a slot that holds one of `old`. `wide` expects ints that need a box.
-    Store { offset: i32, old: TypeSet, wide: bool },
+    Store {
+        offset: i32,
+        old: TypeSet,
+        wide: bool,
+    },
     /// A new array or class instance, whose slots must all be stored before anything can look.
-    Allocate { kind: Kind, len: u8 },
+    Allocate {
+        kind: Kind,
+        len: u8,
+    },
     /// `(mapping, key)`: the slot of the key's value, or of an unchanging nil. A constant key is sought at `hint` first.
-    Find { hint: Option<u8>, key: TypeSet },
+    Find {
+        hint: Option<u8>,
+        key: TypeSet,
+    },
 
     /// `(operand)`: exits unless the test gives this answer.
     Guard(Test, bool),
     /// Pays one unit of fuel.
     Poll,
     /// `(arguments...)`, of which the last `window` are passed in memory. With an exit, it leaves if the helper fails.
-    Helper { helper: Helper, window: u16 },
+    Helper {
+        helper: Helper,
+        window: u16,
+    },
     /// `(code, frame record, arguments...)`.
     Call,
     Retain(TypeSet),

@@ -49,7 +49,11 @@ impl Graph {
     fn exit_text(&self, exit: &Exit) -> String {
         let frames = self.states[exit.state.0 as usize].frames.iter();
         let frames: Vec<_> = frames.map(|frame| self.operands(frame.slots.iter().map(|slot| slot.1))).collect();
-        let owned = if exit.owned.is_empty() { String::new() } else { format!(" owning {}", self.operands(exit.owned.clone())) };
+        let owned = if exit.owned.is_empty() {
+            String::new()
+        } else {
+            format!(" owning {}", self.operands(exit.owned.clone()))
+        };
         format!("exit {} [{}]{owned}", exit.reason.name(), frames.join(" / "))
     }
 
@@ -81,7 +85,8 @@ impl fmt::Display for Graph {
             writeln!(f, "b{}({}){}:", id.0, params.join(", "), if block.cold { " cold" } else { "" })?;
             for &value in &block.insts {
                 let inst = &self[value];
-                let result = if inst.rep == Rep::None { String::new() } else { format!("{} = ", self.definition(value)) };
+                let result =
+                    if inst.rep == Rep::None { String::new() } else { format!("{} = ", self.definition(value)) };
                 let exit = inst.exit.as_ref().map_or(String::new(), |exit| format!(" else {}", self.exit_text(exit)));
                 let line = format!("{result}{} {}", Self::op_text(inst.op), self.operands(inst.args.clone()));
                 writeln!(f, "    {}{exit}", line.trim_end())?;
@@ -95,7 +100,9 @@ impl fmt::Display for Graph {
                 }
                 Terminator::Switch(_, cases, targets) => {
                     write!(f, "    switch {operands}")?;
-                    cases.iter().try_for_each(|case| write!(f, ", {}..{}: b{}", case.0, case.1, targets[case.2 as usize].0))?;
+                    cases
+                        .iter()
+                        .try_for_each(|case| write!(f, ", {}..{}: b{}", case.0, case.1, targets[case.2 as usize].0))?;
                     writeln!(f, ", else b{}", targets[0].0)
                 }
                 Terminator::Return(_) => writeln!(f, "    return {operands}"),

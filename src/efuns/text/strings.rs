@@ -269,7 +269,7 @@ fn string_difference(vm: &mut Machine, args: &Args) -> Result<Value> {
         fail!("string_difference(): the strings are too long: their lengths multiply to more than {MAX_WORK}.");
     }
     vm.charge(work / 4);
-    Ok(vm.new_int(strsim::generic_levenshtein(&first, &second) as i64))
+    Ok(vm.new_int(strsim::generic_levenshtein::<Vec<_>, Vec<_>, _, _>(&first, &second) as i64))
 }
 
 fn match_path(vm: &mut Machine, args: &Args) -> Result<Value> {
