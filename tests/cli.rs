@@ -126,6 +126,7 @@ fn wrong_usage_has_status_2() {
         (&["run"], "<FILE>"),
         (&["run", "--jit=maybe", "script.lpc"], "off, on, always"),
         (&["run", "--eval-limit=0", "script.lpc"], "a positive number"),
+        (&["run", "--jit=off", "--jit-stress=1", "script.lpc"], "cannot be used with"),
         (&["run", "notes.txt"], "not a .lpc or .c file"),
         (&["run", "--root", "lib", "script.lpc"], "not inside the root"),
     ] {
@@ -185,9 +186,47 @@ fn output_and_diagnostics_keep_their_order() {
     assert!(fs::read_to_string(folder.path().join("both")).unwrap().starts_with("1\n2\n3\nerror: 4\n"));
 }
 
+/// `twice` gets hot on ints, and is then given a string.
+#[cfg(feature = "jit")]
+const RETYPED: &str = r#"
+    mixed twice(mixed x) { return x + x; }
+    void main() { for (int i = 0; i < 200; i++) twice(i); write(twice("ab")); }"#;
+
 #[test]
-fn stats_go_to_stderr() {
-    expect(on_script(HELLO, &["run", "--stats"]), 0, "Hello", &["compiled"]);
+#[cfg(feature = "jit")]
+fn stats_name_what_was_compiled_and_why_code_left() {
+    let stats = ["  /script.lpc main()", "  /script.lpc twice()", "compile time", "side exits: "];
+    expect(on_script(RETYPED, &["run", "--stats", "--jit=always"]), 0, "abab", &stats);
+    expect(on_script(RETYPED, &["run", "--stats", "--jit-stress=3"]), 0, "abab", &["twice()", "\n  type: "]);
+    expect(on_script(RETYPED, &["run", "--stats", "--jit=off"]), 0, "abab", &["compiled: 0 ", "side exits: 0\n"]);
+}
+
+#[test]
+#[cfg(feature = "jit")]
+fn disasm_shows_the_stages_that_are_asked_for() {
+    let headings = |args: &[&str]| {
+        let outcome = on_script(RETYPED, &[&["disasm"], args].concat());
+        assert_eq!(outcome.status, 0, "{outcome:?}");
+        outcome.stdout.lines().filter_map(|line| Some(line.split_once(", slot ")?.0.to_owned())).collect::<Vec<_>>()
+    };
+    assert!(headings(&[]).is_empty());
+    assert_eq!(headings(&["--ssa"]), ["SSA of twice", "SSA of main"]);
+    assert_eq!(headings(&["--clif", "--x86", "--function", "twice"]), ["CLIF of twice", "x86-64 of twice"]);
+}
+
+#[test]
+#[cfg(feature = "jit")]
+fn a_warm_disassembly_guards_the_types_that_a_silent_run_saw() {
+    let source = r#"mixed twice(mixed x) { return x + x; } void main() { write("" + twice(21)); }"#;
+    let [cold, warm] = [&[][..], &["--warm"]]
+        .map(|args| on_script(source, &[&["disasm", "--ssa", "--function=twice"], args].concat()).stdout);
+    assert!(warm.contains("exit type") && !cold.contains("exit type") && !warm.starts_with("42"), "{cold}\n{warm}");
+}
+
+#[test]
+#[cfg(not(feature = "jit"))]
+fn a_build_without_the_jit_says_so() {
+    expect(on_script(HELLO, &["run", "--stats"]), 0, "Hello", &["no JIT"]);
 }
 
 /// Whether `actual` has all that `shape` has.
@@ -202,7 +241,7 @@ fn has_shape(actual: &Value, shape: &Value) -> bool {
 }
 
 #[test]
-fn ast_prints_the_designed_shape() {
+fn ast_prints_typed_nodes() {
     let outcome = on_script(HELLO, &["ast"]);
     let shape = json!({"type": "Program", "body": [{"type": "FunctionDeclaration", "name": "main", "body": [
         {"type": "ExpressionStatement", "expression": {"type": "CallExpression",
@@ -212,7 +251,7 @@ fn ast_prints_the_designed_shape() {
 }
 
 #[test]
-fn disasm_uses_the_designed_names_and_runs_nothing() {
+fn disasm_names_opcodes_and_syscalls_and_runs_nothing() {
     let parent = r#"mapping m = ([ ]); void create() { write_file("/ran", "!"); }"#;
     let script = r#"inherit "/parent"; void hit(int n) { } void main() { m["k"] = (: hit, 50 :); evaluate(m["k"]); write("Hello"); }"#;
     let folder = mudlib(&[("parent.lpc", parent), ("script.lpc", script)]);

@@ -48,10 +48,26 @@ pub enum Parent {
 /// An efun, as its declaration gives it.
 #[derive(Clone, Copy, Debug)]
 pub struct Efun<'a> {
-    /// Its index in the IVT. Unused where [`Host::efun_code`] answers.
+    /// Its index in the IVT. Unused where [`Host::substitute`] answers.
     pub syscall: u16,
     /// In the syntax of [`Signature`](super::Signature). Parsed on first use.
     pub signature: &'a str,
+}
+
+/// What a call site shows of an efun's argument.
+#[derive(Clone, Copy, Debug)]
+pub enum Argument<'a> {
+    Unknown,
+    Int(i64),
+    String(&'a str),
+}
+
+/// What one call of an efun runs in place of the efun's own syscall.
+#[derive(Clone, Debug)]
+pub enum Substitute {
+    Syscall(u16),
+    /// A hidden function for this site alone. It may use no VTable slot and no variable.
+    Code(Code),
 }
 
 /// The compiler's view of the world.
@@ -69,10 +85,9 @@ pub trait Host {
     /// that it turns into core instructions, such as `sizeof` and `call_other`.
     fn efun(&self, name: &str) -> Option<Efun<'_>>;
 
-    /// The bytecode of an efun that is written in LPC, for a call with this many arguments (defaults
-    /// included), or with a number known only at run time. Each call site gets its own hidden copy in
-    /// place of the syscall. The code may use no VTable slot and no variable.
-    fn efun_code(&mut self, _name: &str, _arguments: Option<usize>) -> Option<Arc<Code>> {
+    /// What to run for a call of an efun with these arguments (defaults included), or with `None` if their
+    /// number is known only at run time.
+    fn substitute(&mut self, _name: &str, _arguments: Option<&[Argument]>) -> Option<Substitute> {
         None
     }
 

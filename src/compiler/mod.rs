@@ -29,7 +29,7 @@ mod types;
 
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};
 pub use efuns::core_efun_signatures;
-pub use host::{Efun, Host, Include, Parent, Source};
+pub use host::{Argument, Efun, Host, Include, Parent, Source, Substitute};
 pub use program::{ANONYMOUS, Class, Function, INITIALIZER, Inherit, Parameter, Program, Slot, Variable};
 use report::{Report, Reported};
 pub use signature::{EfunParameter, Omitted, Signature};

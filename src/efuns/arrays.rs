@@ -9,12 +9,9 @@ efuns! {
     /// The first index, from the third argument on, of an element in an array or a character in a string; or -1. For
     /// arrays there are flags: 1 matches strings by prefix, 2 searches from the end (where the third argument then
     /// counts from), and 4 takes a function and finds an element for which it does not give 0.
-    "int member_array(mixed, string|mixed *, int?, int?)", Lpc => "member_array";
-    "mixed *__allocate(mixed, mixed)", Pure => |vm, args| allocate(vm, &Args { name: "allocate", ..*args });
-    "int __member_array(mixed, mixed, mixed, mixed)", Any => |vm, args| {
-        member_array(vm, &Args { name: "member_array", ..*args })
-    };
-    "int __member_of_whole(mixed, mixed)", Pure => member_of_whole;
+    "int member_array(mixed, string|mixed *, int?, int?)", Any => member_array;
+    "mixed *__allocate(mixed, mixed?)", Pure => |vm, args| allocate(vm, &Args { name: "allocate", ..*args });
+    "int __first_index(mixed, mixed, mixed?)", Pure => first_index;
 }
 
 const PREFIX: i64 = 1;
@@ -23,17 +20,18 @@ const PREDICATE: i64 = 4;
 
 fn allocate(vm: &mut Machine, args: &Args) -> Result<Value> {
     let Ok(size) = usize::try_from(args.int(vm, 0)?) else { fail!("Illegal array size.") };
-    vm.new_filled_array(size, args[1])
+    vm.new_filled_array(size, if args.has(1) { args[1] } else { Value::ZERO })
 }
 
 fn index_or_none(vm: &Machine, index: Option<usize>) -> Value {
     vm.new_int(index.map_or(-1, |index| index as i64))
 }
 
-fn member_of_whole(vm: &mut Machine, args: &Args) -> Result<Value> {
+/// `member_array` without flags.
+fn first_index(vm: &mut Machine, args: &Args) -> Result<Value> {
     match vm.array(args[1]) {
-        Some(elements) => Ok(index_or_none(vm, find_same(vm, elements, args[0]))),
-        None => member_array(vm, &Args { name: "member_array", values: &[args[0], args[1]] }),
+        Some(elements) if !args.has(2) => Ok(index_or_none(vm, find_same(vm, elements, args[0]))),
+        _ => member_array(vm, &Args { name: "member_array", values: &[args[0], args[1], args[2]] }),
     }
 }
 

@@ -30,8 +30,8 @@ efuns! {
     "mixed __map(mixed, mixed, ...)", Any => |vm, args| map(vm, &Args { name: "map", ..*args });
     "mixed __filter(mixed, mixed, ...)", Any => |vm, args| filter(vm, &Args { name: "filter", ..*args });
     "object __callback_object(string, mixed)", Any => callback_object;
-    "mixed __call_named(mixed, mixed, ...)", Any => |vm, args| {
-        Ok(call_named(vm, args[0], args[1], args.rest(2))?.unwrap_or(Value::ZERO))
+    "int __ignores(mixed, mixed)", ReadsFrames => |vm, args| {
+        Ok(vm.object(args[0]).is_some_and(|oid| !calls::takes_callback(vm, oid, args[1])).into())
     };
 }
 

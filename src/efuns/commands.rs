@@ -36,8 +36,8 @@ efuns! {
     /// of the line, and gives 0 to let others try. With flag 1 the first word need only start with the verb; with 2 the
     /// argument follows the verb without a space.
     "void add_action(string|function, string|string *, int = 0)", ReadsFrames => add_action;
-    /// Takes back the verb that this object added with that function's name. Gives 0 if there was none.
-    "int remove_action(string, string)", Any => remove_action;
+    /// Takes back the verb that this object added with that name or that very closure. Gives 0 if there was none.
+    "int remove_action(string|function, string)", Any => remove_action;
     /// The commands of this object, newest first, each as `({ verb, flag, object, function })`.
     "mixed *commands()", ReadsFrames => list_commands;
     /// Has this living object give a command. Gives 0 if no action took it, otherwise what it cost.
@@ -119,10 +119,10 @@ fn add_action(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn remove_action(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let (name, verb, owner) = (args.str(vm, 0)?, args.str(vm, 1)?, shadows::base(vm, vm.current_oid()));
+    let (wanted, verb, owner) = (function(vm, args, 0)?, args.str(vm, 1)?, shadows::base(vm, vm.current_oid()));
     let living = vm.world().commands.player.unwrap_or(owner);
     let index = commands::actions(&vm.world().objects, living).iter().rposition(|action| {
-        vm.object(action.owner) == Some(owner) && &*action.verb == verb && vm.str(action.function) == Some(name)
+        vm.object(action.owner) == Some(owner) && &*action.verb == verb && vm.same(action.function, wanted)
     });
     Ok(index.map(|index| commands::remove_action(vm, living, index)).is_some().into())
 }

@@ -12,6 +12,9 @@ efuns! {
     "mixed *values(mapping)", Pure => values;
     /// Takes a key out of a mapping, if it is there.
     "void map_delete(mapping, mixed)", WritesMappings => map_delete;
+    "mapping __empty_mapping(mixed)", Pure => |vm, args| {
+        allocate_mapping(vm, &Args { name: "allocate_mapping", values: &[args[0]] })
+    };
 }
 
 fn allocate_mapping(vm: &mut Machine, args: &Args) -> Result<Value> {

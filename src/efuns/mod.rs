@@ -21,12 +21,14 @@ mod math;
 mod matrices;
 mod messages;
 mod nested;
+mod numerals;
 mod objects;
 mod ordering;
 pub mod prelude;
 mod programs;
 mod random;
 mod reference;
+mod shortcuts;
 mod text;
 mod time;
 mod timers;
@@ -35,6 +37,7 @@ use hauki_interp::Syscall;
 use hauki_interp::isa::Intrinsic;
 
 pub use reference::reference;
+pub use shortcuts::shortcut;
 pub use table::{Body, Declaration, Family};
 
 /// In the order of the reference page.

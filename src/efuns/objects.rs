@@ -7,8 +7,9 @@ use crate::world::loader::{self, Name};
 use crate::world::{self, Hosted, calls, lifecycle, shadows};
 
 efuns! {
-    /// The object of that name, compiled and created if need be; 0 if there is no such file.
-    "object load_object(string)", Any => load_object;
+    /// The object of that name, compiled and created if need be; 0 if there is no such file. With 0 as the second
+    /// argument it is only looked for.
+    "object load_object(string, int = 1)", Any => find_object;
     /// A new clone of the named object; 0 if there is no such file. The other arguments go to its `create()`.
     "object clone_object(string, ...)", Any => clone_object;
     /// The same as `clone_object`.
@@ -46,12 +47,9 @@ efuns! {
     "object shadowp(object)", Pure => query_shadowing;
     /// Takes an object out of its chain of shadows. Gives 0 if it was in none.
     "int remove_shadow(object = this_object())", Any => remove_shadow;
-}
-
-fn load_object(vm: &mut Machine, args: &Args) -> Result<Value> {
-    args.str(vm, 0)?;
-    let oid = calls::resolve(vm, args[0])?;
-    Ok(vm.handle_or_zero(oid))
+    "object __find_loaded(mixed)", Pure => |vm, args| {
+        find_object(vm, &Args { name: "find_object", values: &[args[0]] })
+    };
 }
 
 fn clone_object(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -61,10 +59,8 @@ fn clone_object(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn find_object(vm: &mut Machine, args: &Args) -> Result<Value> {
-    if args.int(vm, 1)? != 0 {
-        return load_object(vm, args);
-    }
-    let oid = find(vm, args)?;
+    args.str(vm, 0)?;
+    let oid = if args.int(vm, 1)? != 0 { calls::resolve(vm, args[0])? } else { find(vm, args)? };
     Ok(vm.handle_or_zero(oid))
 }
 

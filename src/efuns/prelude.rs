@@ -3,31 +3,65 @@
 //! A function starts on an unindented line that ends in `{`, and ends at the next line that is just `}`. What stands
 //! before the first function (macros) is compiled with each.
 
-use hauki_interp::isa::{Code, Opcode, Origin};
+use hauki_interp::isa::{Code, Constant, Opcode, Origin};
 
 use super::Body;
+use crate::compiler::Argument;
 
 const PRELUDE: &str = include_str!("prelude.lpc");
 
-/// The name and the source of the function for a call of `efun` with `arguments`, which is `None` if they are spread.
-pub fn source(efun: &str, arguments: Option<usize>) -> Option<(&'static str, String)> {
-    let Body::Lpc(function) = super::named(efun)?.body else { return None };
-    let named = |wanted: &str| functions().find(|&(name, _)| name == wanted);
-    let (name, start) =
-        arguments.and_then(|count| named(&format!("{function}_{count}"))).or_else(|| named(function))?;
-    let macros = &PRELUDE[..functions().next()?.1];
-    let end = start + PRELUDE[start..].find("\n}\n")? + 3;
-    Some((name, [macros, &PRELUDE[start..end]].concat()))
+/// Stands for a callback's name until the code is copied for a call site.
+const PLACEHOLDER: &str = "<callback>";
+
+/// A function of the prelude, in one of its two forms.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Function {
+    pub name: &'static str,
+    start: usize,
+    /// The name of its callback is a constant.
+    knows_callback: bool,
 }
 
-/// The compiled function with the origin `efun` in each `CALL_OTHER`, which LPC has no way to write.
-pub fn calling_as_efun(code: &Code) -> Code {
-    let mut words = code.words.clone();
-    for (pc, _) in code.instructions().filter(|(_, instruction)| instruction.opcode == Opcode::CallOther) {
-        let [opcode, a, b, _] = words[pc as usize].to_le_bytes();
-        words[pc as usize] = u32::from_le_bytes([opcode, a, b, Origin::Efun as u8]);
+impl Function {
+    /// The one for a call of `efun` with `arguments`, which is `None` if they are spread.
+    pub fn find(efun: &str, arguments: Option<&[Argument]>) -> Option<Self> {
+        let Body::Lpc(function) = super::named(efun)?.body else { return None };
+        let named = |wanted: &str| functions().find(|&(name, _)| name == wanted);
+        let (name, start) =
+            arguments.and_then(|all| named(&format!("{function}_{}", all.len()))).or_else(|| named(function))?;
+        Some(Self { name, start, knows_callback: callback(arguments).is_some() })
     }
-    Code { words, ..code.clone() }
+
+    pub fn source(self) -> String {
+        let name = if self.knows_callback { format!("\"{PLACEHOLDER}\"") } else { "f".into() };
+        let macros = &PRELUDE[..functions().next().map_or(0, |(_, start)| start)];
+        let definition = PRELUDE[self.start..].split_inclusive("\n}\n").next().unwrap_or_default();
+        format!("#define NAME {name}\n{macros}{definition}")
+    }
+}
+
+fn callback<'a>(arguments: Option<&[Argument<'a>]>) -> Option<&'a str> {
+    match arguments? {
+        [_, Argument::String(name), ..] => Some(name),
+        _ => None,
+    }
+}
+
+/// A call site's copy of a compiled function. It has the callback's name, and the origin `efun` in each `CALL_OTHER`,
+/// which LPC has no way to write.
+pub fn for_site(code: &Code, arguments: Option<&[Argument]>) -> Code {
+    let mut copy = code.clone();
+    for (pc, _) in code.instructions().filter(|(_, instruction)| instruction.opcode == Opcode::CallOther) {
+        let [opcode, a, b, _] = code.words[pc as usize].to_le_bytes();
+        copy.words[pc as usize] = u32::from_le_bytes([opcode, a, b, Origin::Efun as u8]);
+    }
+    let placeholder = Constant::String(PLACEHOLDER.into());
+    if let Some((constant, name)) =
+        copy.constants.iter_mut().find(|each| **each == placeholder).zip(callback(arguments))
+    {
+        *constant = Constant::String(name.into());
+    }
+    copy
 }
 
 /// Each function's name, and the offset of its first line.

@@ -63,11 +63,18 @@ impl Apply {
 
 /// Calls a function by name, through the object's shadows.
 pub fn call_named(vm: &mut Machine, oid: Oid, name: Value, args: &[Value], origin: Origin) -> Result<Option<Value>> {
-    if !vm.is_alive(oid) {
+    if !vm.is_alive(oid) || origin == Origin::Efun && !takes_callback(vm, oid, name) {
         return Ok(None);
     }
     let receiver = shadows::receiver(vm, oid, name, origin);
     vm.apply(receiver, name, args, origin)
+}
+
+/// Whether an efun can call this name in a live object. Only in the current object need the function not be public.
+pub fn takes_callback(vm: &mut Machine, oid: Oid, name: Value) -> bool {
+    let receiver = shadows::receiver(vm, oid, name, Origin::Efun);
+    let is_own = receiver == vm.current_oid();
+    vm.find_function(receiver, name).is_some_and(|entry| entry.public || is_own)
 }
 
 /// Calls a closure, or the function of that name in `owner`. Gives 0 if there is none.

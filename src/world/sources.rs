@@ -9,14 +9,14 @@ use hauki_interp::{Error, Machine};
 
 use super::loader::{self, Name};
 use super::{Access, Hosted, MudPath, master};
-use crate::compiler::{Efun, Host, Include, Parent, Program, Source};
+use crate::compiler::{Argument, Efun, Host, Include, Parent, Program, Source, Substitute};
 use crate::efuns::{self, prelude};
 
 /// The parents that were loaded for one compilation, by name. They serve even if `create()` destructed them.
 pub type Parents = HashMap<String, Arc<Program>>;
 
-/// The functions of the prelude that have been compiled, by name.
-pub type Prelude = HashMap<&'static str, Arc<Code>>;
+/// The functions of the prelude that have been compiled.
+pub type Prelude = HashMap<prelude::Function, Arc<Code>>;
 
 pub struct Sources<'a> {
     pub vm: &'a mut Machine,
@@ -28,6 +28,17 @@ pub struct Sources<'a> {
 impl Sources<'_> {
     fn or_refuse<T: Default>(&mut self, answer: Result<T, Error>) -> T {
         answer.map_err(|error| self.failure = Some(error)).unwrap_or_default()
+    }
+
+    fn compiled(&mut self, function: prelude::Function) -> Option<Arc<Code>> {
+        if let Some(code) = self.vm.world().loader.prelude.get(&function) {
+            return Some(code.clone());
+        }
+        let compiled = loader::compile(self.vm, &Source::new("/__prelude.lpc", function.source())).map(Some);
+        let program = self.or_refuse(compiled)?;
+        let entry = program.assembly.vtable.iter().find(|entry| &*entry.code.name == function.name)?;
+        self.vm.world_mut().loader.prelude.insert(function, entry.code.clone());
+        Some(entry.code.clone())
     }
 }
 
@@ -67,17 +78,12 @@ impl Host for Sources<'_> {
         Some(Efun { signature: efuns::named(name)?.signature, syscall: efuns::syscall_id(name).unwrap_or_default() })
     }
 
-    fn efun_code(&mut self, name: &str, arguments: Option<usize>) -> Option<Arc<Code>> {
-        let (function, text) = prelude::source(name, arguments)?;
-        if let Some(code) = self.vm.world().loader.prelude.get(function) {
-            return Some(code.clone());
+    fn substitute(&mut self, name: &str, arguments: Option<&[Argument]>) -> Option<Substitute> {
+        if let Some(syscall) = arguments.and_then(|arguments| efuns::shortcut(name, arguments)) {
+            return Some(Substitute::Syscall(syscall));
         }
-        let compiled = loader::compile(self.vm, &Source::new("/__prelude.lpc", text)).map(Some);
-        let program = self.or_refuse(compiled)?;
-        let entry = program.assembly.vtable.iter().find(|entry| &*entry.code.name == function)?;
-        let code = Arc::new(prelude::calling_as_efun(&entry.code));
-        self.vm.world_mut().loader.prelude.insert(function, code.clone());
-        Some(code)
+        let code = self.compiled(prelude::Function::find(name, arguments)?)?;
+        Some(Substitute::Code(prelude::for_site(&code, arguments)))
     }
 
     fn may_override(&mut self, file: &str, name: &str, compiling: &str) -> bool {

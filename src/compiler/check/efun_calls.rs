@@ -8,7 +8,7 @@ use crate::compiler::efuns::{KnownEfun, Lowering};
 use crate::compiler::operator::BinaryOperator;
 use crate::compiler::report::Position;
 use crate::compiler::tree::{Assignment, Callee, Kind, Node, Storage};
-use crate::compiler::{EfunParameter, Omitted, Type};
+use crate::compiler::{Argument, EfunParameter, Omitted, Substitute, Type};
 
 impl<'a> Checker<'a, '_> {
     /// A call that the compiler makes up. No function of the file or the mudlib can intercept it.
@@ -112,10 +112,13 @@ impl<'a> Checker<'a, '_> {
     fn lower_efun(&mut self, efun: &KnownEfun, mut arguments: Vec<Node>, at: Position) -> Node {
         let callee = match efun.lowering {
             Lowering::Host(syscall) => {
-                let count = Some(arguments.len()).filter(|_| !arguments.iter().any(Node::is_spread));
-                match self.host.efun_code(&efun.name, count) {
-                    Some(code) => Callee::Slot(self.add_unnamed(Code { hidden: true, ..Code::clone(&code) }, at)),
-                    None if efun.name == "functionp" && count == Some(1) => Callee::ClosureKind(syscall),
+                let known: Option<Vec<_>> = arguments.iter().map(known_of).collect();
+                match self.host.substitute(&efun.name, known.as_deref()) {
+                    Some(Substitute::Code(code)) => Callee::Slot(self.add_unnamed(Code { hidden: true, ..code }, at)),
+                    Some(Substitute::Syscall(syscall)) => Callee::Syscall(syscall),
+                    None if efun.name == "functionp" && matches!(known.as_deref(), Some([_])) => {
+                        Callee::ClosureKind(syscall)
+                    }
                     None => Callee::Syscall(syscall),
                 }
             }
@@ -167,4 +170,14 @@ impl<'a> Checker<'a, '_> {
             Node::new(Kind::Sequence(assignments.chain([found().nth(0)]).collect()), Type::INT, at)
         })
     }
+}
+
+/// `None` for a spread.
+fn known_of(argument: &Node) -> Option<Argument<'_>> {
+    Some(match &argument.kind {
+        Kind::Spread(_) => return None,
+        Kind::Int(value) => Argument::Int(*value),
+        Kind::String(text) => Argument::String(text),
+        _ => Argument::Unknown,
+    })
 }

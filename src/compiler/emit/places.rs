@@ -303,6 +303,23 @@ impl<'t> Emitter<'t> {
         free
     }
 
+    /// Leaves the old value in `free`, less zero, which turns undefined into 0. Subtracting first saves a copy; but
+    /// what may be no number is stepped first, so that the error names `++` or `--`.
+    fn postfix_step(&mut self, place: &Place<'t>, ty: Type, step: Held<'t>, free: Register) {
+        let subtract_zero = |emitter: &mut Self| {
+            emitter.load_int(free + 1, 0);
+            emitter.binary(Opcode::Sub, free, free, free + 1);
+        };
+        self.read(place, free);
+        if matches!(ty, Type::INT | Type::FLOAT) {
+            subtract_zero(self);
+            self.update(place, Operator::Step, step, free + 1);
+        } else {
+            self.update(place, Operator::Step, step, free + 1);
+            subtract_zero(self);
+        }
+    }
+
     /// Leaves the assignment's value in `result` if it is `wanted`.
     #[inline(never)]
     pub(super) fn assign(
@@ -330,16 +347,11 @@ impl<'t> Emitter<'t> {
         self.set_line(at);
         let outcome = match assignment {
             Assignment::Update(operator) => Held::Register(self.update(&place, operator, value, free)),
-            Assignment::PostfixStep => {
-                if wanted {
-                    // Subtracting zero turns undefined into 0.
-                    self.read(&place, free);
-                    self.load_int(free + 1, 0);
-                    self.binary(Opcode::Sub, free, free, free + 1);
-                }
-                self.update(&place, Operator::Step, value, free + Register::from(wanted));
+            Assignment::PostfixStep if wanted => {
+                self.postfix_step(&place, target.ty, value, free);
                 Held::Register(free)
             }
+            Assignment::PostfixStep => Held::Register(self.update(&place, Operator::Step, value, free)),
             _ => {
                 self.write(&place, value, free);
                 value

@@ -6,7 +6,7 @@ use hauki_interp::{Args, Error, Heap, Machine, Result, Value, fail};
 use super::patterns::{classic, search};
 use super::search::split_once;
 use super::split;
-use super::strings::is_space;
+use crate::efuns::numerals::{take_float, take_int};
 
 efuns! {
     /// What `sscanf(text, format, variables...)` calls: the number of matches, followed by the values to assign.
@@ -195,44 +195,4 @@ fn start_of(next: &Directive, text: &str) -> Result<Option<usize>> {
         Directive::Pattern(pattern) => search(pattern, text, false)?.map(|found| found.start),
         _ => None,
     })
-}
-
-/// Whether a number is negative, and what follows its white space and sign.
-#[inline(always)]
-fn unsigned(text: &str) -> (bool, &str) {
-    let text = text.trim_start_matches(is_space);
-    (text.starts_with('-'), text.strip_prefix(['-', '+']).unwrap_or(text))
-}
-
-/// Takes an int. One that is too large becomes the largest there is.
-#[inline(always)]
-fn take_int<const RADIX: u32>(rest: &mut &str) -> Option<i64> {
-    let (negative, mut text) = unsigned(rest);
-    if RADIX == 16 && matches!(text.as_bytes(), [b'0', b'x' | b'X', digit, ..] if digit.is_ascii_hexdigit()) {
-        text = &text[2..];
-    }
-    let (mut size, mut length) = (0_u64, 0);
-    for digit in text.bytes().map_while(|byte| char::from(byte).to_digit(RADIX)) {
-        (size, length) = (size.saturating_mul(RADIX.into()).saturating_add(digit.into()), length + 1);
-    }
-    *rest = &text[length..];
-    (length > 0)
-        .then(|| if negative { 0_i64.saturating_sub_unsigned(size) } else { 0_i64.saturating_add_unsigned(size) })
-}
-
-fn take_float(rest: &mut &str) -> Option<f64> {
-    let (negative, text) = unsigned(rest);
-    let bytes = text.as_bytes();
-    let digits_end = |from: usize| from + bytes[from..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-    let mut end = digits_end(0);
-    if bytes.get(end) == Some(&b'.') {
-        end = digits_end(end + 1);
-    }
-    if let [b'e' | b'E', b'0'..=b'9', ..] | [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] = bytes[end..] {
-        end = digits_end(end + 2);
-    }
-    let starts = |word: &&str| bytes.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes()));
-    let number;
-    (number, *rest) = text.split_at(["infinity", "inf", "nan"].into_iter().find(starts).map_or(end, str::len));
-    number.parse().ok().map(|x: f64| if negative { -x } else { x })
 }

@@ -43,6 +43,7 @@ efuns! {
     "int string_difference(string, string)", Pure => string_difference;
     /// The value under the longest key that matches a path: the path itself, or a folder above it, ending in a slash.
     "mixed match_path(mapping, string)", Pure => match_path;
+    "string __join(mixed, mixed)", Pure => |vm, args| join(vm, &Args { name: "implode", ..*args });
 }
 
 fn explode<const REVERSIBLE: bool>(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -74,9 +75,12 @@ fn explode<const REVERSIBLE: bool>(vm: &mut Machine, args: &Args) -> Result<Valu
 }
 
 fn implode(vm: &mut Machine, args: &Args) -> Result<Value> {
+    if vm.str(args[1]).is_some() { join(vm, args) } else { fold(vm, args) }
+}
+
+fn join(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (heap, state) = split(vm);
-    let elements = args.array(heap, 0)?;
-    let Some(delimiter) = heap.str(args[1]) else { return fold(vm, args) };
+    let (elements, delimiter) = (args.array(heap, 0)?, args.str(heap, 1)?);
     if args.has(2) {
         fail!("Third argument to implode() is illegal with implode(array, string)");
     }
@@ -103,6 +107,7 @@ fn implode(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn fold(vm: &mut Machine, args: &Args) -> Result<Value> {
+    args.array(vm, 0)?;
     if vm.closure(args[1]).is_none() {
         return Err(args.bad(vm, 1, "string or function"));
     }
@@ -229,7 +234,7 @@ fn capitalize(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 /// White space, as C has it.
-pub(super) fn is_space(character: char) -> bool {
+pub(in crate::efuns) fn is_space(character: char) -> bool {
     matches!(character, ' ' | '\t'..='\r')
 }
 

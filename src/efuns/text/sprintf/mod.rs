@@ -24,6 +24,12 @@ efuns! {
     "string sprintf(string, ...)", Any => sprintf;
     /// Writes what `sprintf` would give.
     "void printf(string, ...)", Any => printf;
+    "string __format(string, ...)", Pure => |vm, args| format_values(vm, args, args.rest(1));
+}
+
+/// Whether a format has a `%O`, which asks the master about objects.
+pub fn describes(format: &str) -> bool {
+    Format::parse(format).is_ok_and(|format| format.describes)
 }
 
 fn printf(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -52,9 +58,16 @@ fn sprintf(vm: &mut Machine, args: &Args) -> Result<Value> {
             *value = vm.new_array(&texts)?;
         }
     }
+    format_values(vm, args, &values)
+}
+
+/// Renders the format in the first argument. What stands for a `%O` has been described already.
+#[inline(always)]
+fn format_values(vm: &mut Machine, args: &Args, values: &[Value]) -> Result<Value> {
+    args.str(vm, 0)?;
     let (heap, state) = split(vm);
     let format = state.print_formats.get(heap, (args[0], 0), Format::parse)?;
-    state.scratch.string(heap, |out| render(heap, format, &values, out))
+    state.scratch.string(heap, |out| render(heap, format, values, out))
 }
 
 #[cold]
