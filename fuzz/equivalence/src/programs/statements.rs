@@ -1,0 +1,182 @@
+//! Statements, one to a line, so that a failing program can be cut down by lines.
+
+use super::writer::{Variable, Writer};
+use crate::choices::Sort;
+
+#[rustfmt::skip]
+const UPDATES: &[&str] = &[
+    "#I += #i", "#I += #i", "#I -= #i", "#I *= #i", "#I /= #d", "#I %= #d", "#I &= #i", "#I |= #i", "#I ^= #i",
+    "#I <<= #c", "#I >>= #c", "#I++", "#I--", "#I ||= #i", "#I &&= #i", "#I ??= #i", "#I = #i", "#I += #f", "#F += #f",
+    "#F -= #i", "#F *= #f", "#F /= 4.0", "#F = #i", "#S += #s[0..1]", "#S += #i & 7", "#A += ({ #i })",
+    "#A += ({ #i })", "#A += #a[0..1]", "#A -= ({ #c + 9 })", "#M += #m", "#M[#k] = #i", "#M[#k] += #i",
+    "map_delete(#m, #k)", "#U[#x] = #i & 255", "#U[#x] += 1", "#S[#x] = 'a' + (#i & 7)", "#A[1..2] = ({ #i, #i })",
+    "#S[0..0] = \"xy\"", "bump(ref #I, #i)", "bump(ref #S, \"+\")", "assign(ref #A, #a)", "bump(ref #F, #f)",
+];
+
+/// Statements that are likely to fail or to surprise. They come under a condition.
+#[rustfmt::skip]
+const HAZARDS: &[&str] = &[
+    "throw(#?)", "error(\"raised\\n\")", "destruct(#o)", "destruct(this_object())", "#I = same(#!)", "#I = same(#f)",
+    "#F = same(#i)", "#S = same(#!)", "#A = same(#!)", "#M = same(#!)", "#I /= #i", "#I += same(#!)", "seen = #a[#i]",
+    "seen = same(#?) + same(#?)", "seen = same(#?) < same(#?)", "seen = same(#?)[same(#?)]", "seen = sqrt(#f)",
+    "#A = #a[1..]", "descend(70 + phase)", "write(#s + #i + \"\\n\")", "seen = all_previous_objects()",
+    "seen = call_stack(1) + call_stack(3)", "defer((: note, #? :))", "defer((: descend, 2 :))",
+    "sscanf(#s, \"%d %d\", #I, #I)",
+];
+
+impl Writer<'_, '_> {
+    pub fn declare(&mut self) {
+        let sort = self.choices.sort();
+        let value = self.expression(sort, 1);
+        self.declare_as(sort, &value);
+    }
+
+    pub fn declare_as(&mut self, sort: Sort, value: &str) {
+        let declared = self.declared_type(sort);
+        let name = self.add_local(sort, true);
+        self.line(format!("{declared} {name}; {name} = {value};"));
+    }
+
+    fn add_local(&mut self, sort: Sort, assignable: bool) -> String {
+        self.names += 1;
+        let name = format!("v{}", self.names);
+        self.locals.push(Variable { name: name.clone(), sort, assignable });
+        name
+    }
+
+    fn emit(&mut self, form: &str, depth: usize) {
+        let line = self.fill(form, depth);
+        self.line(line);
+    }
+
+    pub fn statement(&mut self, nesting: usize) {
+        self.room = self.room.saturating_sub(1);
+        let scope = self.locals.len();
+        match self.choices.below(if nesting < 3 && self.room > 0 { 24 } else { 14 }) {
+            0..=4 => {
+                let form = self.choices.pick(UPDATES);
+                self.emit(&format!("{form};"), 1);
+            }
+            5..=8 => {
+                let sort = self.choices.sort();
+                let (place, value) = (self.place(sort), self.expression(sort, 2));
+                self.line(format!("{place} = {value};"));
+            }
+            9 => return self.declare(),
+            10 | 11 => {
+                let sort = self.functions[self.choices.below(self.current.max(1))].result;
+                let value = self.call(sort, 1).unwrap_or_else(|| self.expression(sort, 3));
+                return self.declare_as(sort, &value);
+            }
+            12 => {
+                let condition = self.choices.pick(&["phase == 20", "phase % 7 == 6", "(#b) && phase > 12", "#b"]);
+                let hazard = self.choices.pick(HAZARDS);
+                self.emit(&format!("if ({condition}) {hazard};"), 1);
+            }
+            13 => self.leave(),
+            14..=16 => {
+                self.emit("if (#b) {", 2);
+                self.block(nesting);
+                if self.choices.one_in(2) {
+                    self.line("} else {");
+                    self.block(nesting);
+                }
+                self.line("}");
+            }
+            17..=20 => self.repeat(nesting),
+            21 => self.switch(nesting),
+            _ => {
+                let outer = (std::mem::take(&mut self.in_loop), std::mem::replace(&mut self.in_catch, true));
+                self.line("caught = catch {");
+                self.block(nesting);
+                let hazard = self.choices.pick(&HAZARDS[..17]);
+                self.emit(&format!("if (#b) {hazard};"), 1);
+                self.line("};");
+                (self.in_loop, self.in_catch) = outer;
+            }
+        }
+        self.locals.truncate(scope);
+    }
+
+    fn block(&mut self, nesting: usize) {
+        let scope = self.locals.len();
+        for _ in 0..=self.choices.below(4).min(self.room) {
+            self.statement(nesting + 1);
+        }
+        self.locals.truncate(scope);
+    }
+
+    fn leave(&mut self) {
+        let way = if self.in_loop && !self.choices.one_in(4) {
+            self.choices.pick(&["break", "continue"]).into()
+        } else if self.in_catch {
+            "throw(phase)".into()
+        } else {
+            format!("return {}", self.expression(self.functions[self.current].result, 1))
+        };
+        let condition = self.fill("#b", 1);
+        self.line(format!("if ({condition}) {way};"));
+    }
+
+    fn repeat(&mut self, nesting: usize) {
+        let turns = self.choices.pick(&[4, 3, 6, 1, 12]);
+        if !self.afford(turns) {
+            return;
+        }
+        let (array, text) = (self.variable(Sort::Array, true), self.variable(Sort::String, true));
+        let (sequence, start) = (self.choices.pick(&[&array, &array, &text]), self.literal(Sort::Int));
+        let step = self.choices.pick(&["", "", "", "", " + 1", " - 1"]);
+        // `@` is the loop's variable.
+        let (head, tail) = match self.choices.below(12) {
+            0 | 1 => (format!("for (int @ = 0; @ < {turns}; @++) {{"), "}".into()),
+            2 => (format!("for (int @ = {start}; @ != {start} + {turns}; @++) {{"), "}".into()),
+            3 => (format!("for (int @ = {start}; @ <= {start} + {turns} && @ >= {start}; @ += 2) {{"), "}".into()),
+            4 | 5 => {
+                let head = format!("for (int @ = 0; @ < sizeof({sequence}) && @ < 12; @++) {{");
+                (format!("{head}\n#I += {sequence}[@{step}];"), "}".into())
+            }
+            6 => (format!("for (int @ = sizeof({array}) - 1; @ >= 0; @--) {{\n{array}[@{step}] ^= #i;"), "}".into()),
+            7 => (format!("{{ int @ = {turns}; do {{"), "} while (--@ > 0); }".into()),
+            8 => ("{ int @ = #i & 7; while (@--) {".into(), "} }".into()),
+            9 => (self.choices.pick(&["foreach (int @ in #a) {", "foreach (int @ in #s) {"]).into(), "}".into()),
+            10 => (format!("foreach (int ref @ in {array}) {{\n@ += #i;"), "}".into()),
+            _ => (
+                self.choices.pick(&["foreach (mixed k@, int @ in #m) {", "foreach (int @ in #u) {"]).into(),
+                String::from("}"),
+            ),
+        };
+        let head = self.fill(&head, 0);
+        let name = self.add_local(Sort::Int, false);
+        self.line(head.replace('@', &name));
+        let outer = (self.turns, std::mem::replace(&mut self.in_loop, true));
+        self.turns *= turns.max(4);
+        self.block(nesting);
+        (self.turns, self.in_loop) = outer;
+        self.line(tail.replace('@', &name));
+    }
+
+    fn switch(&mut self, nesting: usize) {
+        let mut labels: Vec<String> = if self.choices.one_in(3) {
+            self.emit("switch (#s) {", 1);
+            let labels = ["\"north\"", "\"abcd\"", "0", "\"south\"", "\"member\""];
+            labels[..=self.choices.below(5)].iter().map(|label| format!("case {label}")).collect()
+        } else {
+            let head = self.choices.pick(&["switch (#i & 7) {", "switch (#i) {", "switch (#i % 5) {"]);
+            self.emit(head, 1);
+            let label = |(low, high)| if low == high { format!("case {low}") } else { format!("case {low}..{high}") };
+            self.choices.ranges().into_iter().map(label).collect()
+        };
+        if !self.choices.one_in(3) {
+            labels.push("default".into());
+        }
+        for label in labels {
+            self.line(format!("{label}: {{"));
+            let scope = self.locals.len();
+            self.statement(nesting + 2);
+            self.locals.truncate(scope);
+            let end = self.choices.pick(&["} break;", "} break;", "}"]);
+            self.line(end);
+        }
+        self.line("}");
+    }
+}
