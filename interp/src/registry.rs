@@ -10,7 +10,7 @@ use core::ptr::NonNull;
 use hashbrown::HashMap;
 
 use crate::heap::layout::{Header, Kind};
-use crate::isa::{Assembly, Code, VerifyError, name_hash, verify};
+use crate::isa::{Access, Assembly, Code, VerifyError, name_hash, verify};
 use crate::native::{Native, interpret};
 use crate::plan::Plan;
 use crate::{Heap, Value};
@@ -66,7 +66,7 @@ pub struct Entry {
     /// The distance in bytes from this entry to the slot that its body calls slot 0.
     pub view: i32,
     pub var_base: u16,
-    pub public: bool,
+    pub access: Access,
     pub blueprint_id: u32,
     pub slot: u16,
 }
@@ -166,8 +166,8 @@ impl Registry {
             body.users.set(body.users.get() + 1);
             names.extend(function.named.then_some((body.hash, slot as u16)));
             let view = (i32::from(function.slot_base) - slot as i32) * size_of::<Entry>() as i32;
-            let (var_base, public) = (function.var_base, function.public);
-            Entry { body: NonNull::from(&**body), view, var_base, public, blueprint_id: id.0, slot: slot as u16 }
+            let (var_base, access) = (function.var_base, function.access);
+            Entry { body: NonNull::from(&**body), view, var_base, access, blueprint_id: id.0, slot: slot as u16 }
         });
         let vtable = entries.collect();
         names.sort_unstable();

@@ -55,7 +55,7 @@ fn host_isa() -> Result<OwnedTargetIsa, String> {
     let mut flags = settings::builder();
     let verify = if cfg!(debug_assertions) { "true" } else { "false" };
     let chosen = [
-        ("opt_level", "speed"),
+        ("opt_level", if std::env::var_os("O0").is_some() { "none" } else { "speed" }),
         ("enable_verifier", verify),
         ("is_pic", "false"),
         ("unwind_info", "false"),

@@ -6,7 +6,7 @@ use hauki_interp::plan::{Op, Seen};
 use hauki_interp::{Entry, Value};
 
 use crate::Reason;
-use crate::ssa::Rep;
+use crate::ssa::{Culprit, Rep};
 use crate::tier::Jit;
 
 #[derive(Clone, Copy)]
@@ -28,15 +28,20 @@ pub struct ExitMap {
     pub frames: Vec<FrameMap>,
     /// The counts that the code owned. The frames take counts of their own.
     pub owned: Vec<Location>,
-    /// The feedback that the failed operation was compiled with.
-    pub seen: u64,
+}
+
+/// A place that can exit.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Site {
+    pub map: u32,
+    pub reason: Reason,
+    pub culprit: Option<Culprit>,
 }
 
 #[derive(Default)]
 pub struct ExitTable {
     pub maps: Vec<ExitMap>,
-    /// For each place that can exit, its map and its reason.
-    pub sites: Vec<(u32, Reason)>,
+    pub sites: Vec<Site>,
     /// The code is entered at a loop.
     pub from_loop: bool,
 }
@@ -44,19 +49,14 @@ pub struct ExitTable {
 impl ExitTable {
     /// Keeps the operation at `site` from making the same wrong guess when it is compiled again.
     pub fn blame(&self, site: usize) {
-        let (map, reason) = self.sites[site];
-        let map = &self.maps[map as usize];
+        let Site { reason, culprit: Some((address, seen)), .. } = self.sites[site] else { return };
         // SAFETY: the unit that this table belongs to keeps the plans of its frames alive.
-        let Some(op) = map.frames.last().map(|frame| unsafe { &*std::ptr::with_exposed_provenance::<Op>(frame.op) })
-        else {
-            return;
-        };
-        match reason {
-            Reason::LoopEntry => op.mark(Seen::MIXED_LOOP),
-            Reason::Unreached | Reason::Catch => {}
-            // New feedback is lesson enough.
-            _ if op.seen().0 != map.seen => {}
-            _ => op.mark(Seen::GENERIC),
+        let op = unsafe { &*std::ptr::with_exposed_provenance::<Op>(address) };
+        if reason == Reason::LoopEntry {
+            op.mark(Seen::MIXED_LOOP);
+        } else if op.seen().0 == seen {
+            // There is no new feedback, which would be lesson enough.
+            op.mark(Seen::GENERIC);
         }
     }
 }
@@ -73,7 +73,7 @@ pub unsafe extern "C" fn leave(record: *mut Frame, buffer: *const u64, unit: u32
         let mut exit = Exit::new(record);
         let table = exit.machine().with_tier_as(|jit: &mut Jit, machine| jit.count_exit(machine, unit, site));
         let table = table.flatten().expect("running code belongs to a unit of the machine's tier");
-        let (map, reason) = table.sites[site as usize];
+        let Site { map, reason, .. } = table.sites[site as usize];
         let map = &table.maps[map as usize];
 
         let bits = |location| match location {

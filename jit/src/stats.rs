@@ -63,6 +63,11 @@ impl Reason {
         matches!(self, Self::Catch | Self::Unwind | Self::Poll)
     }
 
+    /// Whether the operation that guessed has something to learn beyond what the interpreter will note.
+    pub(crate) fn has_culprit(self) -> bool {
+        self.is_wrong_guess() && !matches!(self, Self::Unreached | Self::Catch)
+    }
+
     /// Whether compiling again could avoid it.
     pub(crate) fn is_wrong_guess(self) -> bool {
         !matches!(self, Self::Error | Self::Unwind | Self::Poll | Self::Depth | Self::Stress)

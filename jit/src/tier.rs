@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
-use hauki_interp::native::Tier;
+use hauki_interp::native::{Body, Tier};
 use hauki_interp::{BlueprintId, Entry, Machine, Value};
 
 use crate::backend::{Compiler, Finished, Job, Worker};
@@ -17,17 +17,19 @@ use crate::stats::{Compiled, Stats};
 use crate::{Mode, name_of};
 
 /// Calls and loop turns before a function is compiled.
-const THRESHOLD: i32 = 400;
+const THRESHOLD: i32 = 4000;
+/// The same without a background thread, where what counts is that tests reach native code.
+const INLINE_THRESHOLD: i32 = 400;
 /// Calls and loop turns between looks at whether the worker is done.
-const PATIENCE: i32 = 100;
+const PATIENCE: i32 = 200;
 /// Jobs that the worker may have. With so few, what is hottest goes next, with fresh feedback.
 const QUEUE: usize = 2;
 /// Wrong guesses before code is compiled again. It doubles each time.
 const WRONG_GUESSES: u32 = 20;
 /// From this version on, code that has not run yet is compiled too.
 const THOROUGH_VERSION: u32 = 5;
-/// A function whose calls average this many loop turns is compiled from its loop, and not from its start.
-const LONG_LOOP: u32 = 64;
+/// The times that a frame may be found hot beside code that it has no way into, before it gets a nearer way.
+const MISSES: u32 = 100;
 
 /// A way into a body: its start, or one of its loops.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -42,6 +44,7 @@ struct DoorState {
     installed: Option<u32>,
     compiling: bool,
     versions: u32,
+    misses: u32,
 }
 
 /// One compilation, from when it is built until it is freed.
@@ -81,7 +84,8 @@ fn entry_of(machine: &Machine, (blueprint, slot): (BlueprintId, u16)) -> Option<
 impl Jit {
     pub fn install(machine: &mut Machine, mode: Mode) {
         let (threshold, seed) = match mode {
-            Mode::Background | Mode::Inline => (THRESHOLD, 0),
+            Mode::Background => (THRESHOLD, 0),
+            Mode::Inline => (INLINE_THRESHOLD, 0),
             Mode::Always => (0, 0),
             Mode::Stress(seed) => ((seed % 4) as i32 * 3, seed),
         };
@@ -89,6 +93,17 @@ impl Jit {
         let random = Random::new(seed);
         let jit = Self { mode, random, compiler, worker, in_flight: 0, doors, units, next_unit: 0, retired, stats };
         machine.set_tier(Box::new(jit), threshold);
+    }
+
+    /// The doors that would serve a frame at the loop `head`, best first. One unit for all of a function, or for the
+    /// outermost loop that keeps turning, costs less than one for each loop in it.
+    fn ways_in(&self, body: &Body, head: Option<u32>) -> Vec<Option<u32>> {
+        let Some((inner, plan)) = head.zip(body.plan()).filter(|_| self.mode == Mode::Background) else {
+            return vec![head];
+        };
+        let around = plan.loops.iter().filter(|each| each.head < inner && inner <= each.last);
+        let turning = around.filter(|each| plan.ops[each.last as usize].repeats()).map(|each| Some(each.head));
+        (body.calls.get() > 2).then_some(None).into_iter().chain(turning).chain([head]).collect()
     }
 
     /// Builds the door's code, and has it compiled. Does nothing if the worker has enough to do.
@@ -151,6 +166,10 @@ impl Jit {
             // SAFETY: the code was built from this body's plan, and the unit is freed only after `uninstall`, when no
             // frame is running.
             unsafe { entry.body().install(unit.door.head, Some(output.code.entry)) };
+            if let Some(plan) = entry.body().plan() {
+                let entered = plan.loops.iter().filter(|each| Some(each.head) == unit.door.head);
+                entered.for_each(|each| plan.ops[each.last as usize].sample_next());
+            }
         }
         output.exits.from_loop = unit.door.head.is_some();
         unit.code = Some((output.code, Arc::new(output.exits)));
@@ -177,7 +196,7 @@ impl Jit {
         self.collect(machine);
         let unit = self.units.get_mut(&number)?;
         let table = unit.code.as_ref()?.1.clone();
-        let (reason, door, place) = (table.sites[site as usize].1, unit.door, unit.entry);
+        let (reason, door, place) = (table.sites[site as usize].reason, unit.door, unit.entry);
         *self.stats.exits.entry(reason).or_default() += 1;
         let state = self.doors.get(&door).filter(|state| state.installed == Some(number) && !state.compiling);
         let Some(versions) = state.map(|state| state.versions) else { return Some(table) };
@@ -204,26 +223,19 @@ impl Tier for Jit {
     fn hot(&mut self, machine: &mut Machine, entry: &Entry, head: Option<u32>) {
         self.collect(machine);
         let (body, place) = (entry.body(), (BlueprintId(entry.blueprint_id), entry.slot));
-        let door = |head| Door { body: std::ptr::from_ref(body).addr(), head };
-        // Short loops are served by the function's own code. A frame that stays in one comes back here.
-        let starts_often = self.mode == Mode::Background && body.calls.get() > THRESHOLD as u32 / LONG_LOOP;
-        let door = if starts_often && !self.doors.contains_key(&door(None)) { door(None) } else { door(head) };
-        let waits_for_start = head.is_some()
-            && self
-                .doors
-                .get(&Door { head: None, ..door })
-                .is_some_and(|state| state.compiling && state.installed.is_none());
-        if self.doors.get(&door).is_none_or(|state| state.installed.is_none())
-            && !(waits_for_start && self.in_flight > 0)
-        {
-            self.request(machine, place, door);
+        for head in self.ways_in(body, head) {
+            let door = Door { body: std::ptr::from_ref(body).addr(), head };
+            let state = self.doors.entry(door).or_default();
+            if state.installed.is_none() {
+                self.request(machine, place, door);
+                break;
+            }
+            state.misses += 1;
+            if state.misses < MISSES {
+                break;
+            }
         }
-        let is_served = self.doors.get(&door).is_some_and(|state| state.installed.is_some());
-        body.heat.set(match self.mode {
-            Mode::Always | Mode::Stress(_) => 0,
-            _ if is_served => THRESHOLD,
-            _ => PATIENCE,
-        });
+        body.heat.set(if matches!(self.mode, Mode::Always | Mode::Stress(_)) { 0 } else { PATIENCE });
     }
 
     fn idle(&mut self, machine: &mut Machine) {

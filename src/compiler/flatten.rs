@@ -76,7 +76,7 @@ impl Layout {
                 var_base: entry.var_base + variable_base as u16,
                 slot_base: entry.slot_base + slot_base as u16,
                 named: false,
-                public: false,
+                access: isa::Access::Host,
             })
         }));
         self.family_names.reserve(parent.slots.len());
@@ -280,9 +280,13 @@ impl Layout {
             };
             let winner = &self.families[family].declaration;
             let named = slot.index == winner.index && winner.function.defined;
-            let public = !winner.modifiers.has(Modifiers::RESTRICTED);
+            let access = match winner.modifiers {
+                modifiers if modifiers.has(Modifiers::HIDDEN) => isa::Access::Host,
+                modifiers if modifiers.has(Modifiers::RESTRICTED) => isa::Access::Own,
+                _ => isa::Access::Public,
+            };
             vtable[usize::from(slot.index)] =
-                isa::Function { named, public, ..vtable[usize::from(winner.index)].clone() };
+                isa::Function { named, access, ..vtable[usize::from(winner.index)].clone() };
             slots.push(Slot { index: slot.index, ..winner.clone() });
         }
         // The driver may call a parent's private function, such as `create`, if nothing else has its name.
@@ -303,7 +307,7 @@ impl Layout {
 }
 
 fn own_entry(code: Arc<Code>) -> isa::Function {
-    isa::Function { code, var_base: 0, slot_base: 0, named: false, public: false }
+    isa::Function { code, var_base: 0, slot_base: 0, named: false, access: isa::Access::Host }
 }
 
 fn is_sealed(slot: &Slot) -> bool {

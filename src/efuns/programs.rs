@@ -43,7 +43,9 @@ fn strings<'a>(vm: &Machine, texts: impl Iterator<Item = &'a str>) -> Result<Val
 fn function_exists(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (name, oid) = (args.str(vm, 0)?, args.object(vm, 1)?);
     let sees_all = args.int(vm, 2)? != 0 || oid == vm.current_oid();
-    match world::function(vm, oid, name).filter(|entry| (entry.public || sees_all) && !name.starts_with('#')) {
+    match world::function(vm, oid, name)
+        .filter(|entry| (entry.access == hauki_interp::isa::Access::Public || sees_all) && !name.starts_with('#'))
+    {
         Some(entry) => vm.new_string(without_extension(&entry.code().program)),
         None => Ok(Value::ZERO),
     }

@@ -17,8 +17,9 @@ pub fn receiver(vm: &Machine, oid: Oid, name: Value, origin: Origin) -> Oid {
     let (caller, name) = (vm.current_oid(), vm.str(name).unwrap_or_default());
     let above =
         std::iter::successors(Some(oid), |&each| objects[each].shadowed_by().filter(|&shadow| shadow != caller));
-    let answers =
-        |&each: &Oid| super::function(vm, each, name).is_some_and(|entry| entry.public || origin != Origin::CallOther);
+    let answers = |&each: &Oid| {
+        super::function(vm, each, name).is_some_and(|entry| entry.access.admits(origin, each == vm.current_oid()))
+    };
     std::iter::successors(above.last(), |&each| objects[each].shadowing()).find(answers).unwrap_or(oid)
 }
 

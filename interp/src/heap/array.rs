@@ -131,19 +131,21 @@ impl Heap {
         Ok(())
     }
 
-    /// Keeps the elements that `keep` accepts in an array that only the caller holds, and says how many are left.
-    /// The caller must replace an array that is left empty.
-    pub(crate) fn retain_elements(&mut self, array: Value, mut keep: impl FnMut(&Self, Value) -> bool) -> usize {
+    /// Drops the elements that are the same as `unwanted`, which the caller holds, from an array that only the caller
+    /// holds. Says how many are left: the caller must replace an array that is left empty.
+    pub(crate) fn remove_elements(&mut self, array: Value, unwanted: Value) -> usize {
         let node = self.node(array);
-        let mut kept = 0;
-        for index in 0..node.len as usize {
-            let element = self.payload::<Value>(node, node.len as usize)[index];
-            if keep(self, element) {
-                self.payload_mut(node, node.len as usize)[kept] = element;
-                kept += 1;
-            } else {
-                self.release(element);
+        let (len, mut read, mut kept) = (node.len as usize, 0, 0);
+        loop {
+            let elements = self.payload::<Value>(node, len);
+            let run = self.find(&elements[read..], unwanted).unwrap_or(len - read);
+            let gone = elements.get(read + run).copied();
+            if kept != read {
+                self.payload_mut::<Value>(node, len).copy_within(read..read + run, kept);
             }
+            (read, kept) = (read + run + 1, kept + run);
+            let Some(gone) = gone else { break };
+            self.release(gone);
         }
         self.edit(array, |node| node.len = kept as u32);
         kept

@@ -33,6 +33,7 @@ impl Heap {
         let mut held: Vec<Value> = roots.chain(self.temporaries.borrow().iter().copied()).collect();
         for handle in self.handles() {
             held.extend(self.children(handle, self.node(handle)));
+            held.extend(self.twin(handle));
             held.extend(self.reference(handle).into_iter().flat_map(<[Value; 2]>::from));
             if handle.is(Tag::Object) && self.object_node(handle).blueprint_id != 0 {
                 held.push(handle);

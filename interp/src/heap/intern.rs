@@ -4,6 +4,7 @@
 use core::hash::{BuildHasher, Hasher};
 
 use super::Heap;
+use super::arena::class_units;
 use super::layout::{Kind, Node};
 use crate::{Result, Tag, Value};
 
@@ -42,8 +43,16 @@ impl Heap {
 
     #[inline(always)]
     fn find_content(&self, content: Content<'_>, hash: u32) -> Option<Value> {
-        let same = |entry: &(Value, u32)| entry.1 == hash && self.content(entry.0) == Some(content);
+        let same = |entry: &(Value, u32)| entry.1 == hash && self.has_content(entry.0, content);
         self.interned.borrow().find(spread(hash), same).map(|entry| entry.0)
+    }
+
+    #[inline(always)]
+    fn has_content(&self, value: Value, content: Content<'_>) -> bool {
+        match content {
+            Content::Text(text) => self.str(value) == Some(text),
+            number => value.is(Tag::Box) && self.content(value) == Some(number),
+        }
     }
 
     /// Whether `value` is its own key: it is compared by identity, or it is interned.
@@ -64,9 +73,34 @@ impl Heap {
 
     #[inline(never)]
     fn find_key_slowly(&self, value: Value) -> Option<Value> {
-        match self.content(value) {
-            Some(content) => self.find_content(content, self.hash(content)),
-            None => Some(self.identity_key(value)),
+        if let Some(twin) = self.twin(value) {
+            return Some(twin);
+        }
+        let Some(content) = self.content(value) else { return Some(self.identity_key(value)) };
+        self.find_content(content, self.hash(content)).inspect(|&found| self.set_twin(value, found))
+    }
+
+    /// The word of a string's block that can hold its twin, if the text leaves room for one.
+    #[inline(always)]
+    fn twin_slot(&self, node: Node) -> Option<*mut Value> {
+        let at = (class_units(node.class) * 8 - size_of::<Value>()) as u32;
+        (node.len <= at).then(|| self.address::<u8>(node.data).wrapping_add(at as usize).cast())
+    }
+
+    #[inline(always)]
+    pub(super) fn twin(&self, value: Value) -> Option<Value> {
+        let node = value.is(Tag::String).then(|| self.node(value)).filter(|node| node.state & Node::TWINNED != 0)?;
+        // SAFETY: the slot lies in the string's block, and `set_twin` has written it.
+        self.twin_slot(node).map(|slot| unsafe { slot.read() })
+    }
+
+    /// Saves a string that is used as a key again from being hashed again.
+    #[inline(always)]
+    fn set_twin(&self, value: Value, twin: Value) {
+        if let Some(slot) = value.is(Tag::String).then(|| self.twin_slot(self.node(value))).flatten() {
+            // SAFETY: the slot lies in the string's block, beyond any slice of its text.
+            unsafe { slot.write(self.retain(twin)) };
+            self.edit(value, |node| node.state |= Node::TWINNED);
         }
     }
 
@@ -83,9 +117,12 @@ impl Heap {
 
     #[inline(never)]
     fn intern_slowly(&self, value: Value) -> Value {
+        if let Some(twin) = self.twin(value) {
+            return twin;
+        }
         let Some(content) = self.content(value) else { return self.identity_key(value) };
         let hash = self.hash(content);
-        self.find_content(content, hash).unwrap_or_else(|| {
+        self.find_content(content, hash).inspect(|&found| self.set_twin(value, found)).unwrap_or_else(|| {
             self.interned.borrow_mut().insert_unique(spread(hash), (value, hash), |entry| spread(entry.1));
             self.edit(value, |node| node.state |= Node::INTERNED);
             value

@@ -63,6 +63,8 @@ impl Node {
     pub const SIMPLE: u8 = 0x20;
     /// A string whose character positions may be cached.
     pub const INDEXED: u8 = 0x40;
+    /// A string that holds its interned twin in the last word of its block. It must never change either.
+    pub const TWINNED: u8 = 0x80;
 
     #[inline(always)]
     pub fn is(self, kind: Kind) -> bool {

@@ -148,7 +148,12 @@ impl Heap {
             };
             match dead.tag() {
                 Tag::Array | Tag::Mapping | Tag::Closure => {
-                    self.children(dead, node).iter().copied().for_each(drop_child);
+                    // Most large arrays are of ints, which are passed over eight at a time.
+                    let children = self.children(dead, node);
+                    let plain = children
+                        .chunks_exact(8)
+                        .take_while(|chunk| chunk.iter().fold(6, |tags, value| tags & value.0) == 6);
+                    children[plain.count() * 8..].iter().copied().for_each(drop_child);
                     self.free_block(node.class, node.data);
                     self.free_node(dead);
                 }
@@ -158,6 +163,7 @@ impl Heap {
                         drop_child(Value(node.len));
                         drop_child(Value(node.data));
                     }
+                    self.twin(dead).into_iter().for_each(drop_child);
                     if node.state & (Node::INTERNED | Node::INDEXED) != 0 {
                         self.forget(dead);
                     }

@@ -68,8 +68,19 @@ fn home(key: Value, seed: u32, index_len: usize) -> usize {
 /// The first place of `key`, or 8. It has no branch to mispredict.
 #[inline(always)]
 fn scan(keys: &[Value; SCANNED], key: Value) -> usize {
-    let found = keys.iter().enumerate().fold(1 << SCANNED, |found, (at, &each)| found | u32::from(each == key) << at);
-    found.trailing_zeros() as usize
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    // SAFETY: SSE2 is enabled, and the two loads cover the eight keys.
+    let found = unsafe {
+        use core::arch::x86_64::{
+            _mm_cmpeq_epi32, _mm_loadu_si128, _mm_movemask_epi8, _mm_packs_epi32, _mm_set1_epi32,
+        };
+        let [low, high] =
+            [0, 4].map(|at| _mm_cmpeq_epi32(_mm_loadu_si128(keys[at..].as_ptr().cast()), _mm_set1_epi32(key.0 as i32)));
+        (_mm_movemask_epi8(_mm_packs_epi32(low, high)) | 1 << (2 * SCANNED)).trailing_zeros() as usize / 2
+    };
+    #[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
+    let found = keys.iter().position(|&each| each == key).unwrap_or(SCANNED);
+    found
 }
 
 /// A mapping, to read.

@@ -69,7 +69,7 @@ impl Heap {
         match *text.text.as_bytes() {
             [] => Ok(self.retain(self.empty_string)),
             [byte] => Ok(self.retain(self.character(byte, text)?)),
-            _ => self.make_joined(&[text], 0),
+            _ => self.make_joined(&[text], size_of::<Value>()),
         }
     }
 

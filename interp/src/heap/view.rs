@@ -21,7 +21,7 @@ pub enum View<'a> {
 }
 
 impl Heap {
-    #[inline]
+    #[inline(always)]
     pub fn view(&self, value: Value) -> View<'_> {
         let view = match value.tag() {
             Tag::Int | Tag::Nil => self.int(value).map(View::Int),
@@ -113,11 +113,24 @@ impl Heap {
         }
     }
 
+    /// A string's length and its first eight bytes, which tell most strings apart without a call or a branch.
+    #[inline(always)]
+    fn fingerprint(&self, string: Value) -> (u32, u64) {
+        let node = self.node(string);
+        let unused_bits = 64 - 8 * node.len.min(8);
+        (node.len, self.payload::<u64>(node, 1)[0].unbounded_shl(unused_bits))
+    }
+
+    #[inline(always)]
+    fn has_text(&self, string: Value, wanted: Value, (len, start): (u32, u64)) -> bool {
+        let other = self.fingerprint(string);
+        u64::from(other.0 ^ len) | (other.1 ^ start) == 0
+            && (len <= 8 || string == wanted || self.str(string) == self.str(wanted))
+    }
+
     #[inline(always)]
     fn same_text(&self, a: Value, b: Value) -> bool {
-        let (first, second) = (self.node(a), self.node(b));
-        a == b
-            || first.len == second.len && first.state & second.state & Node::INTERNED == 0 && self.str(a) == self.str(b)
+        self.has_text(a, b, self.fingerprint(b))
     }
 
     /// Whether `a` and `b` are the same key of a mapping: equal, and of one type.
@@ -131,13 +144,30 @@ impl Heap {
             }
     }
 
+    /// A quick, weak hash that is equal for values that are [the same](Heap::same).
+    #[inline(always)]
+    pub(crate) fn digest(&self, value: Value) -> u64 {
+        match value.tag() {
+            Tag::String => {
+                let (len, start) = self.fingerprint(value);
+                let end = self
+                    .str(value)
+                    .and_then(|text| text.as_bytes().last_chunk())
+                    .map_or(0, |end| u64::from_le_bytes(*end));
+                start.swap_bytes() ^ end.rotate_left(29) ^ u64::from(len)
+            }
+            Tag::Box => self.number(value).map_or(value.0.into(), |x| (x + 0.0).to_bits().swap_bytes()),
+            _ if self.is_zero(value) => 0,
+            _ => value.0.into(),
+        }
+    }
+
     /// The index of the first of `elements` that is [the same](Heap::same) as `wanted`.
     #[inline]
     pub fn find(&self, elements: &[Value], wanted: Value) -> Option<usize> {
         if wanted.is(Tag::String) {
-            let len = self.node(wanted).len;
-            let same = |each: Value| each.is(Tag::String) && self.node(each).len == len && self.same_text(each, wanted);
-            return elements.iter().position(|&each| same(each));
+            let fingerprint = self.fingerprint(wanted);
+            return elements.iter().position(|&each| each.is(Tag::String) && self.has_text(each, wanted, fingerprint));
         }
         if wanted.is(Tag::Box) || self.is_zero(wanted) {
             return elements.iter().position(|&each| self.same(each, wanted));

@@ -2,7 +2,7 @@
 
 use alloc::{boxed::Box, string::String, sync::Arc, vec::Vec};
 
-use super::{Instruction, Reg};
+use super::{Instruction, Origin, Reg};
 
 /// An entry of a constant pool.
 #[derive(Clone, Debug, PartialEq)]
@@ -89,6 +89,24 @@ impl Code {
     }
 }
 
+/// Who may call a function by its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Access {
+    Public,
+    /// Its own object, and the host.
+    Own,
+    Host,
+}
+
+impl Access {
+    /// Whether a call with this origin reaches it, from its own object or from another.
+    #[inline(always)]
+    pub fn admits(self, origin: Origin, from_itself: bool) -> bool {
+        origin != Origin::CallOther || self == Self::Public || self == Self::Own && from_itself
+    }
+}
+
 /// A VTable entry: a shared body, and where its variables and slots start in this blueprint.
 #[derive(Clone, Debug)]
 pub struct Function {
@@ -99,14 +117,13 @@ pub struct Function {
     pub slot_base: u16,
     /// It can be found by its name. Of several such entries with one name, the last wins.
     pub named: bool,
-    /// Other objects may call it.
-    pub public: bool,
+    pub access: Access,
 }
 
 impl Function {
     /// A public function of a blueprint that inherits nothing.
     pub fn public(code: Code) -> Self {
-        Self { code: Arc::new(code), var_base: 0, slot_base: 0, named: true, public: true }
+        Self { code: Arc::new(code), var_base: 0, slot_base: 0, named: true, access: Access::Public }
     }
 }
 

@@ -3,7 +3,7 @@
 use alloc::{format, string::String, vec::Vec};
 use core::fmt;
 
-use super::{Assembly, Code, Constant, Instruction, Operand, Operator, Origin, SPREAD, Slot, name_hash};
+use super::{Access, Assembly, Code, Constant, Instruction, Operand, Operator, Origin, SPREAD, Slot, name_hash};
 
 /// A blueprint's VTable, constants and bytecode as text.
 pub struct Listing<'a> {
@@ -18,9 +18,10 @@ impl fmt::Display for Listing<'_> {
         writeln!(f, "blueprint {name}, var_count {var_count}\n\nVTable")?;
         for (slot, entry) in vtable.iter().enumerate() {
             let Code { name, program, .. } = &*entry.code;
-            let reach = match (entry.named, entry.public) {
-                (true, true) => "public",
-                (true, false) => "protected",
+            let reach = match (entry.named, entry.access) {
+                (true, Access::Public) => "public",
+                (true, Access::Own) => "protected",
+                (true, Access::Host) => "hidden",
                 (false, _) => "unnamed",
             };
             let bases = format!("variables +{}, slots +{}", entry.var_base, entry.slot_base);

@@ -10,7 +10,7 @@ mod opcode;
 mod verify;
 
 pub use assembler::{Assembler, Label, SwitchLabels, TooLarge};
-pub use code::{Assembly, Code, Constant, Function, Handler, Line, Slot, SwitchTable, name_hash};
+pub use code::{Access, Assembly, Code, Constant, Function, Handler, Line, Slot, SwitchTable, name_hash};
 pub use intrinsic::{Intrinsic, TypeSet};
 pub use listing::Listing;
 pub use opcode::{Instruction, Opcode, Operand, Operator, Origin, Reg, SPREAD};

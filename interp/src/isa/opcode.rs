@@ -200,7 +200,7 @@ numbered! {
 numbered! {
     /// How a frame came to be called.
     Origin {
-        /// By `CALL_OTHER`. Alone among origins it reaches only public functions, and none from a destructed object.
+        /// By `CALL_OTHER`. Alone among origins it heeds a function's access, and calls nothing from a destructed object.
         0 CallOther "call_other",
         /// By `CALL`.
         1 Local "local",

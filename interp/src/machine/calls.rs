@@ -160,9 +160,12 @@ impl Machine {
             return Ok(Callee::Result(Value::NIL));
         }
         let blueprint_id = self.object_node(target).blueprint_id;
-        let entry =
-            self.look_up(blueprint_id, self.intern(name)).filter(|entry| entry.public || origin != Origin::CallOther);
-        if is_constant(1) && site.hit(|target| target.blueprint_id == blueprint_id).is_none() {
+        let mut entry = self.look_up(blueprint_id, self.intern(name));
+        if entry.is_some_and(|entry| !entry.access.admits(origin, false)) {
+            // What this reaches depends on the caller, so it is not cached.
+            op.mark(Seen::ODD);
+            entry = entry.filter(|entry| entry.access.admits(origin, self.current_oid().0 == target.index()));
+        } else if is_constant(1) && site.hit(|target| target.blueprint_id == blueprint_id).is_none() {
             site.record(blueprint_id, entry.map_or(core::ptr::null(), core::ptr::from_ref), 0);
         }
         Ok(entry.map_or(Callee::Result(Value::NIL), |entry| Callee::Function {

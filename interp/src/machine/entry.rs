@@ -12,8 +12,8 @@ impl Machine {
     /// Calls the function `name` in an object, shadowed or not. Gives `None` if it has none that `origin` reaches.
     /// Like the result of any call, the value is a temporary.
     pub fn apply(&mut self, oid: Oid, name: Value, args: &[Value], origin: Origin) -> Result<Option<Value>> {
-        let Some(entry) = self.find_function(oid, name).filter(|entry| entry.public || origin != Origin::CallOther)
-        else {
+        let from_itself = self.current_oid() == oid;
+        let Some(entry) = self.find_function(oid, name).filter(|entry| entry.access.admits(origin, from_itself)) else {
             return Ok(None);
         };
         // SAFETY: blueprints are dropped only after the outermost call.

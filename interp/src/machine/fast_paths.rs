@@ -220,12 +220,26 @@ impl Machine {
         Ok(())
     }
 
-    /// Native code stores small ints best if it need not expect wide ones, so only boxes are noted.
+    /// `a = *slot`, noting the tag that was there.
     #[inline(always)]
-    pub(super) fn observe_store(&self, op: &Op, value: Value) {
-        if value.is(Tag::Box) {
-            op.mark(Seen::types(TypeSet::NONE, self.stored_type(value)) << 32);
+    pub(super) fn load(&mut self, slots: Slots, op: &Op, value: Value) {
+        op.mark(Seen::found(value));
+        self.set(slots, op.a, self.retain(value));
+    }
+
+    /// `*slot = owned`, noting the tag that was there, and a box that replaces it.
+    ///
+    /// # Safety
+    /// As for `Heap::replace`.
+    #[inline(always)]
+    pub(super) unsafe fn store(&mut self, op: &Op, slot: *mut Value, owned: Value) {
+        // SAFETY: the caller vouches for the slot.
+        let old = unsafe { slot.replace(owned) };
+        op.mark(Seen::found(old));
+        if owned.is(Tag::Box) {
+            op.mark(Seen::types(TypeSet::NONE, self.stored_type(owned)) << 32);
         }
+        self.release(old);
     }
 
     fn observe_update(&self, op: &Op, old: Value, operand: Value) {

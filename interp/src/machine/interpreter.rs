@@ -5,14 +5,11 @@ use smallvec::SmallVec;
 
 use super::fast_paths::Slots;
 use super::{Callee, Frame, Machine};
-use crate::isa::{Operator, Origin, TypeSet};
+use crate::isa::{Access, Operator, Origin, TypeSet};
 use crate::native::RESUME;
 use crate::plan::{Arg, Op, OpKind, Relation, Seen, Site, Unary};
 use crate::registry::Entry;
 use crate::{Error, ObjectNode, Result, Tag, Value, fail};
-
-/// A backward jump is looked at once in this many times.
-const LOOP_SAMPLE: u8 = 32;
 
 /// How the innermost frame goes on.
 pub(crate) enum Start {
@@ -94,8 +91,8 @@ impl Machine {
                         ip = ip.offset(op.x as i32 as isize);
                         if op.x as i32 <= 0 {
                             op.hint.set(op.hint.get().wrapping_add(1));
-                            if op.hint.get().is_multiple_of(LOOP_SAMPLE)
-                                && let Some(start) = self.sample_loop(&*ip)
+                            if op.hint.get().is_multiple_of(Op::LOOP_SAMPLE)
+                                && let Some(start) = self.sample_loop(op, &*ip)
                             {
                                 return start;
                             }
@@ -144,13 +141,12 @@ impl Machine {
                     }
                     OpKind::LoadVar => {
                         let variable = attempt!(self.variable(op));
-                        self.set(slots, op.a, self.retain(*variable));
+                        self.load(slots, op, *variable);
                     }
                     OpKind::StoreVar => {
                         let variable = attempt!(self.variable(op));
                         let value = self.take_c(slots, op);
-                        self.observe_store(op, value);
-                        self.replace(variable, value);
+                        self.store(op, variable, value);
                     }
                     OpKind::UpdateVar => {
                         let variable = attempt!(self.variable(op));
@@ -204,7 +200,7 @@ impl Machine {
                         };
                         op.mark(Seen::RAN);
                         slots.swap(op.c, Value(position.0 + (1 << 3)));
-                        self.set(slots, op.a, self.retain(*element));
+                        self.load(slots, op, *element);
                     }
                     OpKind::Catch => {
                         op.mark(Seen::RAN);
@@ -225,12 +221,11 @@ impl Machine {
                             Some(slot) => *slot,
                             None => attempt!(self.other_index(slots, op)),
                         };
-                        self.set(slots, op.a, self.retain(element));
+                        self.load(slots, op, element);
                     }
                     OpKind::SetIndex => {
-                        self.observe_store(op, slots.d(op));
                         if let Some(slot) = self.find_slot(slots, op) {
-                            self.heap.replace(slot, self.heap.retain(slots.d(op)));
+                            self.store(op, slot, self.heap.retain(slots.d(op)));
                         } else if let changed = attempt!(self.general_set_index(slots, op))
                             && changed != Value::NIL
                         {
@@ -248,12 +243,11 @@ impl Machine {
                     },
                     OpKind::Member => {
                         let member = attempt!(self.member(slots.get(op.b), op.x));
-                        self.set(slots, op.a, self.retain(*member));
+                        self.load(slots, op, *member);
                     }
                     OpKind::SetMember => {
-                        self.observe_store(op, slots.d(op));
                         let member = attempt!(self.member(slots.get(op.b), op.x));
-                        self.heap.replace(member, self.heap.retain(slots.d(op)));
+                        self.store(op, member, self.heap.retain(slots.d(op)));
                         self.keep_result(slots, op, Value::NIL);
                     }
                     OpKind::UpdateMember => {
@@ -298,9 +292,10 @@ impl Machine {
 
     /// Pays for a loop's last few turns, and enters its native code if it has some. `head` is its first operation.
     #[inline(never)]
-    fn sample_loop(&mut self, head: &Op) -> Option<Start> {
+    fn sample_loop(&mut self, jump: &Op, head: &Op) -> Option<Start> {
+        jump.mark(Seen::SAMPLED);
         self.locate(head);
-        if let Err(error) = self.pay(LOOP_SAMPLE.into()) {
+        if let Err(error) = self.pay(Op::LOOP_SAMPLE.into()) {
             return Some(Start::Fail(error));
         }
         let record = self.frame();
@@ -309,12 +304,13 @@ impl Machine {
         let (body, index) = (frame.entry().body(), frame.op_index() as u32);
         let compiled = || body.loops.borrow().iter().find(|each| each.0 == index).map(|each| each.1);
         if compiled().is_none() {
-            body.heat.set(body.heat.get() - i32::from(LOOP_SAMPLE));
+            body.heat.set(body.heat.get() - i32::from(Op::LOOP_SAMPLE));
             if body.heat.get() < 0 {
                 self.report_heat(frame.entry(), Some(index));
             }
         }
         let native = compiled().filter(|_| self.has_room_for_native())?;
+        jump.sample_next();
         let live = frame.plan().live_in(index as usize);
         // SAFETY: the code was installed for this loop. It takes over the record and the live slots, which it reads
         // before it calls anything.
@@ -356,7 +352,7 @@ impl Machine {
             // SAFETY: a live object keeps its blueprint registered.
             Some(entry) => unsafe { entry.as_ref()? },
             None if site.megamorphic.get() && name.slot == 0 && slots.arg(*name).is(Tag::String) => {
-                self.look_up(blueprint_id, slots.arg(*name)).filter(|entry| entry.public)?
+                self.look_up(blueprint_id, slots.arg(*name)).filter(|entry| entry.access == Access::Public)?
             }
             None => return None,
         };

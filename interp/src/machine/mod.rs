@@ -10,7 +10,7 @@ mod objects;
 mod unwind;
 
 use alloc::{boxed::Box, string::String, vec::Vec};
-use core::any::Any;
+use core::any::{Any, TypeId};
 use core::ops::{Deref, DerefMut};
 
 pub(crate) use calls::Callee;
@@ -39,6 +39,8 @@ pub struct Machine {
     pub(crate) registry: Registry,
     pub(crate) hooks: Hooks,
     host: Box<dyn Any + Send>,
+    /// That of the host's state, kept here to save each syscall a virtual call.
+    host_type: TypeId,
     tier: Option<Box<dyn Tier>>,
     /// The heat that a new body starts with.
     threshold: i32,
@@ -78,6 +80,7 @@ impl Machine {
             ivt: crate::ops::core_syscalls().chain(syscalls).collect(),
             registry: Registry::default(),
             hooks,
+            host_type: (*host).type_id(),
             host,
             tier: None,
             threshold: i32::MAX,
@@ -99,7 +102,9 @@ impl Machine {
     /// If `T` is not the type of [`Setup::host`].
     #[inline]
     pub fn host<T: Any>(&self) -> &T {
-        self.host.downcast_ref().expect("the host's state has another type")
+        assert!(self.host_type == TypeId::of::<T>(), "the host's state has another type");
+        // SAFETY: the type was just checked.
+        unsafe { &*(&raw const *self.host).cast() }
     }
 
     #[inline]
@@ -110,7 +115,9 @@ impl Machine {
     /// The heap and the host's state together.
     #[inline]
     pub fn split<T: Any>(&mut self) -> (&mut Heap, &mut T) {
-        (&mut self.heap, self.host.downcast_mut().expect("the host's state has another type"))
+        self.host::<T>();
+        // SAFETY: `host` has just checked the type.
+        (&mut self.heap, unsafe { &mut *(&raw mut *self.host).cast() })
     }
 
     /// The IVT.

@@ -42,6 +42,9 @@ helpers! {
     /// Frees a value whose count has reached 0.
     Free: fn free(vm, dead: Value) { vm.free(dead) }
 
+    /// Gives up a count.
+    Release: fn release(vm, owned: Value) { vm.release(owned) }
+
     /// A wide int or float.
     Box: fn make_box(vm, kind: Kind, bits: u64) -> Value { vm.make_box(kind, bits) }
 

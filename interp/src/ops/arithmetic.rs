@@ -48,7 +48,7 @@ impl Heap {
     #[inline(always)]
     fn is_sole(&self, value: Value) -> bool {
         let node = self.node(value);
-        node.count == 1 && node.state & Node::INTERNED == 0
+        node.count == 1 && node.state & (Node::INTERNED | Node::TWINNED) == 0
     }
 
     #[inline(always)]
@@ -149,6 +149,8 @@ impl Machine {
                 }
                 _ => {}
             }
+        } else if let Some(n) = self.int(a).zip(self.int(b)).and_then(|(a, b)| int_operation(operator, a, b)) {
+            return Ok(self.make_int(n));
         }
         self.rare_binary(operator, a, b, spent)
     }
@@ -156,9 +158,6 @@ impl Machine {
     #[inline(never)]
     fn rare_binary(&mut self, operator: Operator, a: Value, b: Value, spent: bool) -> Result<Value> {
         let adds = matches!(operator, Operator::Add | Operator::Append);
-        if let Some(n) = self.int(a).zip(self.int(b)).and_then(|(a, b)| int_operation(operator, a, b)) {
-            return Ok(self.make_int(n));
-        }
         if let Some((x, y)) = self.number(a).zip(self.number(b)) {
             match (float_operation(operator, x, y), operator) {
                 (Some(result), _) => return Ok(self.make_float(result)),

@@ -3,7 +3,7 @@
 use core::ops::Range;
 
 use crate::heap::Text;
-use crate::isa::Operator;
+use crate::isa::{Operator, TypeSet};
 use crate::{Error, Heap, Machine, Result, Tag, Value, View, fail};
 
 /// A grapheme longer than this is no one character, so it cannot be read as an int.
@@ -89,8 +89,10 @@ impl Heap {
         })
     }
 
+    #[inline(always)]
     fn sequence_length(&self, sequence: Value) -> Option<usize> {
-        matches!(self.view(sequence), View::Array(_) | View::String(_) | View::Buffer(_))
+        self.stored_type(sequence)
+            .meets(TypeSet::ARRAY.or(TypeSet::STRING).or(TypeSet::BUFFER))
             .then(|| self.size_of(sequence))
     }
 
@@ -112,6 +114,7 @@ impl Heap {
     }
 
     /// `sequence[first..last]`, or without `last` up to the end.
+    #[inline]
     pub(crate) fn range(&self, sequence: Value, first: Value, last: Option<Value>) -> Result<Value> {
         let (len, first, given) = self.range_ends(sequence, first, last.unwrap_or(Value::NIL))?;
         let start = first.clamp(0, len);
@@ -209,7 +212,7 @@ impl Heap {
             // SAFETY: as in `read_reference`.
             Some(slot) => unsafe { self.replace(slot, self.retain(value)) },
             // A string is a value: the change is lost with its copy.
-            None => _ = self.set_index(container, key, value).map(|copy| self.release(copy))?,
+            None => self.set_index(container, key, value).map(|copy| self.release(copy))?,
         }
         Ok(())
     }
@@ -225,19 +228,17 @@ fn character(grapheme: &str) -> Result<Value> {
 impl Machine {
     /// `container[key] op= operand`.
     pub(crate) fn update_index(&mut self, container: Value, key: Value, by: Operator, operand: Value) -> Result<Value> {
-        let slot = match self.view(container) {
-            View::Mapping(_) => self.find_entry(container, key).map(|entry| entry.1),
-            View::Array(elements) => {
-                self.element_slot(container, Value::small(self.bounded("Array", key, elements.len())? as i32))
-            }
-            View::String(_) => fail!("Cannot update a character of a string that is not in a variable."),
-            _ => None,
+        let slot = match container.tag() {
+            Tag::Mapping => self.find_entry(container, key).map(|entry| entry.1),
+            Tag::String => fail!("Cannot update a character of a string that is not in a variable."),
+            _ => self.element_slot(container, if self.is_zero(key) { Value::ZERO } else { key }),
         };
         if let Some(slot) = slot {
             // SAFETY: the slot was just found, in a container that the caller holds.
             return unsafe { self.update(slot, by, operand) };
         }
-        let new = self.binary(by, self.index(container, key)?, operand, false)?;
+        let old = if container.is(Tag::Mapping) { Value::NIL } else { self.index(container, key)? };
+        let new = self.binary(by, old, operand, false)?;
         self.set_index(container, key, new).map(|_| new).inspect_err(|_| self.release(new))
     }
 

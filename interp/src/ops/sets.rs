@@ -8,31 +8,52 @@ use crate::isa::Operator;
 use crate::{Heap, Result, Value};
 
 /// Up to this many elements, a search is quicker than building a set.
-const SEARCHED: usize = 24;
+const SEARCHED: usize = 4;
+/// Up to this many, the set is a table of positions on the stack.
+const TABLED: usize = 128;
 
 /// The elements of an array, to ask whether a value is among them.
-enum Members {
-    Few(Value),
+#[expect(clippy::large_enum_variant, reason = "it lives on the stack for one operation")]
+enum Members<'a> {
+    Few(&'a [Value]),
+    /// Positions plus one, by digest.
+    Some(&'a [Value], [u8; 256]),
     Many(HashSet<Value>),
 }
 
-impl Members {
-    fn of(heap: &Heap, array: Value, questions: usize) -> Self {
-        match heap.array(array) {
-            Some(elements) if elements.len().min(questions) > SEARCHED => {
-                Self::Many(elements.iter().map(|&element| heap.intern(element)).collect())
-            }
-            _ => Self::Few(array),
+impl<'a> Members<'a> {
+    #[inline(always)]
+    fn of(heap: &Heap, elements: &'a [Value], questions: usize) -> Self {
+        if elements.len().min(questions) <= SEARCHED {
+            return Self::Few(elements);
         }
+        if elements.len() > TABLED {
+            return Self::Many(elements.iter().map(|&element| heap.intern(element)).collect());
+        }
+        let mut table = [0; 256];
+        for (position, &element) in elements.iter().enumerate() {
+            table[Self::probe(heap, elements, &table, element)] = position as u8 + 1;
+        }
+        Self::Some(elements, table)
+    }
+
+    /// The place in the table that has `value`, or would.
+    #[inline(always)]
+    fn probe(heap: &Heap, elements: &[Value], table: &[u8; 256], value: Value) -> usize {
+        let mut place = (heap.digest(value).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8;
+        while let Some(position) = table[usize::from(place)].checked_sub(1)
+            && !heap.same(elements[usize::from(position)], value)
+        {
+            place = place.wrapping_add(1);
+        }
+        place.into()
     }
 
     #[inline(always)]
     fn has(&self, heap: &Heap, value: Value) -> bool {
         match self {
-            Self::Few(array) => match heap.array(*array).unwrap_or_default() {
-                [only] => heap.same(*only, value),
-                elements => heap.find(elements, value).is_some(),
-            },
+            Self::Few(elements) => heap.find(elements, value).is_some(),
+            Self::Some(elements, table) => table[Self::probe(heap, elements, table, value)] != 0,
             Self::Many(keys) => heap.find_key(value).is_some_and(|key| keys.contains(&key)),
         }
     }
@@ -43,28 +64,37 @@ impl Heap {
     pub(super) fn set_operation(&mut self, operator: Operator, a: Value, b: Value, spent: bool) -> Result<Value> {
         let (left, right) = (self.array(a).unwrap_or_default(), self.array(b).unwrap_or_default());
         self.charge((left.len() + right.len()) / 4);
-        let collect = |start: &[Value], rest: &[Value], members: Members, wanted: bool| {
-            self.make_array_with(start.len() + rest.len(), |to| {
-                let chosen = start.iter().chain(rest.iter().filter(|&&value| members.has(self, value) == wanted));
-                to.iter_mut().zip(chosen).map(|(slot, &value)| *slot = self.retain(value)).count()
-            })
-        };
-        if operator == Operator::Or {
-            return collect(left, right, Members::of(self, a, right.len()), false);
+        if let (Operator::Sub, &[unwanted]) = (operator, right) {
+            return self.without(a, unwanted, spent);
         }
-        let (members, wanted) = (Members::of(self, b, left.len()), operator == Operator::And);
-        // Programs can see that the ints that two arrays share come in ascending order.
-        if wanted && left.iter().all(|&value| self.int(value).is_some()) {
-            let mut shared: Vec<_> = left.iter().copied().filter(|&value| members.has(self, value)).collect();
-            shared.sort_by_key(|&value| self.int(value));
-            return self.make_array(&[&shared]);
+        let (start, rest, others) = if operator == Operator::Or { (left, right, left) } else { (&[][..], left, right) };
+        let (members, wanted) = (Members::of(self, others, rest.len()), operator == Operator::And);
+        self.make_array_with(start.len() + rest.len(), |to| {
+            to[..start.len()].copy_from_slice(start);
+            let mut len = start.len();
+            for &value in rest {
+                to[len] = value;
+                len += usize::from(members.has(self, value) == wanted);
+            }
+            // Programs can see that the ints that two arrays share come in ascending order.
+            if wanted && left.iter().all(|&value| self.int(value).is_some()) {
+                to[..len].sort_by_key(|&value| self.int(value));
+            }
+            self.retain_all(&to[..len]);
+            len
+        })
+    }
+
+    /// `array - ({ unwanted })`.
+    fn without(&mut self, array: Value, unwanted: Value, spent: bool) -> Result<Value> {
+        let is_sole = spent && self.node(array).count == 1;
+        let result =
+            if is_sole { self.retain(array) } else { self.make_array(&[self.array(array).unwrap_or_default()])? };
+        if self.remove_elements(result, unwanted) > 0 {
+            return Ok(result);
         }
-        // A set holds no counts, so nothing may be freed while it is in use.
-        if !spent || self.node(a).count != 1 || left.is_empty() || matches!(members, Members::Many(_)) {
-            return collect(&[], left, members, wanted);
-        }
-        let kept = self.retain_elements(a, |heap, value| members.has(heap, value) == wanted);
-        Ok(self.retain(if kept == 0 { self.empty_array() } else { a }))
+        self.release(result);
+        Ok(self.retain(self.empty_array()))
     }
 
     /// `a + b`, or `a += b`, which changes `a` for all its holders.

@@ -16,12 +16,15 @@ pub(super) fn fuse(drafts: &mut Drafts) {
     }
 }
 
-/// The operations that something jumps to.
-fn landings(drafts: &Drafts) -> Vec<bool> {
-    let mut landings = vec![false; drafts.ops.len()];
+/// For each operation that something jumps to, the first operation that does; 0 for the head of a loop.
+fn landings(drafts: &Drafts) -> Vec<Option<usize>> {
+    let mut landings = vec![None; drafts.ops.len()];
     for (index, op) in drafts.ops.iter().enumerate() {
         let handler = op.source.handler.map(core::num::NonZeroU32::get);
-        drafts.targets(index).iter().copied().chain(handler).for_each(|target| landings[target as usize] = true);
+        for target in drafts.targets(index).iter().copied().chain(handler).map(|target| target as usize) {
+            let first = if target <= index { 0 } else { index };
+            landings[target] = Some(landings[target].map_or(first, |earlier: usize| earlier.min(first)));
+        }
     }
     landings
 }
@@ -30,7 +33,8 @@ fn landings(drafts: &Drafts) -> Vec<bool> {
 struct Copies {
     notes: Vec<(Operand, usize)>,
     written: Vec<usize>,
-    block_start: usize,
+    /// The slots that have had notes, with when, in order.
+    history: Vec<(FrameSlot, usize)>,
 }
 
 impl Copies {
@@ -40,7 +44,7 @@ impl Copies {
             Operand::Slot(from) => self.written[usize::from(from)] < at,
             Operand::Constant(_) => true,
         };
-        let holds = slot != 0 && at > self.block_start && self.written[usize::from(slot)] == at && unchanged;
+        let holds = slot != 0 && at > 0 && self.written[usize::from(slot)] == at && unchanged;
         if holds { source } else { Operand::Slot(slot) }
     }
 
@@ -55,10 +59,12 @@ fn propagate_copies(drafts: &mut Drafts) {
     let landings = landings(drafts);
     let mut stores = Vec::new();
     let notes = vec![(Operand::Constant(Value::NIL), 0); drafts.slots];
-    let mut copies = Copies { notes, written: vec![0; drafts.slots], block_start: 0 };
+    let mut copies = Copies { notes, written: vec![0; drafts.slots], history: Vec::new() };
     for (index, op) in drafts.ops.iter_mut().enumerate() {
-        if landings[index] {
-            copies.block_start = index;
+        // A note holds after a join only if it was made before the paths parted.
+        while let Some((slot, _)) = copies.history.pop_if(|note| landings[index].is_some_and(|parted| note.1 > parted))
+        {
+            copies.notes[usize::from(slot)].1 = 0;
         }
         let first = if let Some(&Operand::Slot(slot)) = op.args.first() { copies.source_slot(slot) } else { 0 };
         op.b = copies.source_slot(op.b);
@@ -77,12 +83,13 @@ fn propagate_copies(drafts: &mut Drafts) {
         copies.written[usize::from(op.a)] = index + 1;
         let note = if op.kind == OpKind::Move { op.c } else { Operand::Slot(op.a) };
         copies.notes[usize::from(op.a)] = (note, index + 1);
+        copies.history.push((op.a, index + 1));
     }
     // A store that gives nil can go straight to where the test of its result would send it.
     for index in stores {
         let test = &drafts.ops[index + 1];
         let tests_result = test.kind == OpKind::JumpIf && !test.sense && test.b == drafts.ops[index].a;
-        if tests_result && !landings[index + 1] && test.x as usize > index + 1 {
+        if tests_result && landings[index + 1].is_none() && test.x as usize > index + 1 {
             drafts.ops[index].x = test.x;
         }
     }
@@ -133,7 +140,7 @@ fn merge_pairs(drafts: &mut Drafts) {
     let mut adjacent = false;
     for (index, op) in core::mem::take(&mut drafts.ops).into_iter().enumerate() {
         index_at.push(kept.len() as u32);
-        adjacent &= !landings[index];
+        adjacent &= landings[index].is_none();
         let (result_is_dead, operand_dies) = spent[index];
         if op.kind == OpKind::Move && (result_is_dead || op.c == Operand::Slot(op.a)) {
             continue;

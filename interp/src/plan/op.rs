@@ -172,10 +172,17 @@ impl Seen {
     pub const MOVED: u64 = 1 << 28;
     /// Native code guessed wrong about what enters the loop that starts here.
     pub const MIXED_LOOP: u64 = 1 << 29;
+    pub(crate) const SAMPLED: u64 = 1 << 30;
 
     #[inline(always)]
     pub(crate) const fn types(b: TypeSet, c: TypeSet) -> u64 {
         b.0 as u64 | (c.0 as u64) << 16
+    }
+
+    /// For a load or store, `updated` has just the tags of what was in the slot.
+    #[inline(always)]
+    pub(crate) const fn found(value: Value) -> u64 {
+        1 << (32 + (value.0 & 7))
     }
 
     fn part(self, index: u32) -> TypeSet {
@@ -221,6 +228,8 @@ pub struct Op {
 }
 
 impl Op {
+    /// A backward jump is looked at once in this many times.
+    pub(crate) const LOOP_SAMPLE: u8 = 32;
     pub(super) const SENSE: u8 = 0x10;
     pub(super) const B_DIES: u8 = 0x20;
     pub(super) const C_DIES: u8 = 0x40;
@@ -288,6 +297,16 @@ impl Op {
         let address = u64::from(self.masks[0]) | u64::from(self.masks[1]) << 32;
         // SAFETY: `Drafts::finish` stored the address of a site that the same plan owns.
         unsafe { &*core::ptr::with_exposed_provenance(address as usize) }
+    }
+
+    /// Has a backward jump looked at the next time that it is taken.
+    pub fn sample_next(&self) {
+        self.hint.set(Self::LOOP_SAMPLE - 1);
+    }
+
+    /// Whether a backward jump has been taken more than once.
+    pub fn repeats(&self) -> bool {
+        self.hint.get() > 1 || self.seen().has(Seen::SAMPLED)
     }
 
     pub fn seen(&self) -> Seen {

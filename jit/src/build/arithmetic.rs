@@ -115,7 +115,7 @@ impl Builder<'_, '_> {
         let (old, operand, seen) = (self.load(slot), self.operand(op.d()), op.seen());
         let operands = [(old, self.likely(old, seen.updated())), (operand, self.likely(operand, seen.d()))];
         let Some(new) = self.numeric(op.operator, operands) else { return false };
-        self.store(slot, new, seen.updated());
+        self.store(op, slot, new);
         self.set(op.a, new);
         true
     }
@@ -129,6 +129,8 @@ impl Builder<'_, '_> {
         if self.needs_general() {
             let (old, operand) = (self.load(slot), self.operand(op.d()));
             let (writes, types) = self.general_effects(op.operator, old, self.likely(old, op.seen().updated()));
+            // An earlier state could hold the old value, which could then not be changed in place.
+            self.path.checkpoint = None;
             let mut call = self.attempt(Helper::Update, &[operand], Some(op.operator as u8));
             call.args.insert(0, self.plus(slot.address, slot.offset.into()));
             let new = self.emit(call.held_by(slot.holder).writing(writes.or(slot.writes)).typed(types));

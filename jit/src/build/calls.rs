@@ -3,7 +3,7 @@
 
 use std::mem::offset_of;
 
-use hauki_interp::isa::{Operator, Origin, TypeSet};
+use hauki_interp::isa::{Access, Operator, Origin, TypeSet};
 use hauki_interp::native::helpers::Helper;
 use hauki_interp::native::{
     BODY_NATIVE, Body, CallLine, ENTRY_BODY, Frame, Header, Kind, MAX_INLINE_DEPTH, REGISTER_ARGUMENTS, closure,
@@ -16,10 +16,10 @@ use super::{Activation, Builder};
 use crate::Reason;
 use crate::ssa::{Inst, Op, Places, Rep, Val, Width};
 
-/// The operations that one unit may inline, apart from tiny bodies.
-pub(super) const INLINE_BUDGET: usize = 500;
+/// With this many instructions, only tiny bodies are inlined. Cranelift needs a millisecond for each hundred.
+const LARGE_GRAPH: usize = 1500;
 const TINY_BODY: usize = 8;
-const LARGEST_BODY: usize = 100;
+const LARGEST_BODY: usize = 60;
 /// A call costs little beside a loop, so a body with one is inlined only if it is this small.
 const LARGEST_LOOPING_BODY: usize = 32;
 /// With this many instructions, nothing more is inlined.
@@ -194,9 +194,9 @@ impl<'m> Builder<'m, '_> {
         self.expect_one_of(missing, false, Reason::Callee);
         self.give_nil_then_rest(op);
         if origin == Origin::CallOther {
-            let public = self.peek(entry, offset_of!(Entry, public), Width::U8);
-            let hidden = self.equals(public, 0);
-            self.expect(hidden, false, Reason::Callee);
+            let access = self.peek(entry, offset_of!(Entry, access), Width::U8);
+            let public = self.equals(access, Access::Public as i64);
+            self.expect(public, true, Reason::Callee);
         }
         let for_the_machine = std::mem::take(&mut self.fallbacks);
         self.call_by_body(op, site, (entry, object, origin), 2, None);
@@ -316,7 +316,10 @@ impl<'m> Builder<'m, '_> {
             && self.graph.insts.len() < FULL_GRAPH
             && recursions <= usize::from(size <= 3 * TINY_BODY)
             && plan.frame_size <= 256
-            && (size <= TINY_BODY || (is_frequent || self.stress.is_some()) && size <= largest.min(self.budget))
+            && (size <= TINY_BODY
+                || (is_frequent || self.stress.is_some())
+                    && size <= largest
+                    && self.graph.insts.len() + 8 * size <= LARGE_GRAPH)
     }
 
     /// The values of the callee's parameters, or `None` if the rest are too many to collect in line.
@@ -367,13 +370,13 @@ impl<'m> Builder<'m, '_> {
                 self.set(slot, self.nil);
             }
         }
-        self.checkpoint = None;
     }
 
     fn inline(&mut self, op: &'m plan::Op, plan: &'m plan::Plan, scope: Scope<'m>, parameters: &[Val]) {
         self.calls = true;
         self.inlined += 1;
-        self.budget = self.budget.saturating_sub(plan.ops.len());
+        // A state of the caller alone is the smaller.
+        self.exit(Reason::Callee);
         self.spend_arguments(op);
         let (base, caller) = (self.path.slots.len(), self.frame());
         let chain = self.lessons.extend_chain(caller.chain, caller.index, std::ptr::from_ref(plan).addr());

@@ -99,7 +99,7 @@ impl Builder<'_, '_> {
         {
             Some(container @ (TypeSet::ARRAY | TypeSet::MAPPING)) => {
                 let slot = if container == TypeSet::ARRAY { self.array_slot(op) } else { self.mapping_slot(op) };
-                Some(self.load(slot))
+                Some(self.fetch(op, slot))
             }
             Some(container) => {
                 self.tolerant |= op.seen().has(Seen::ODD);
@@ -146,7 +146,7 @@ impl Builder<'_, '_> {
             }
             Some(container) => {
                 let (slot, value) = (self.existing_slot(op, container), self.operand(op.d()));
-                self.store(slot, value, op.seen().d());
+                self.store(op, slot, value);
             }
             None => self.give_up(),
         }
@@ -193,12 +193,12 @@ impl Builder<'_, '_> {
         let slot = Slot::inside(instance, first, op.x as i32 * size_of::<Value>() as i32, Places::member(op.x));
         match op.kind {
             OpKind::Member => {
-                let value = self.load(slot);
+                let value = self.fetch(op, slot);
                 self.set(op.a, value);
             }
             OpKind::SetMember => {
                 let value = self.operand(op.d());
-                self.store(slot, value, op.seen().d());
+                self.store(op, slot, value);
                 self.set(op.a, self.nil);
             }
             _ => self.update(op, slot),
@@ -232,7 +232,7 @@ impl Builder<'_, '_> {
             self.bail(Reason::Unreached);
         }
         let slot = self.element(array, position);
-        let (element, following) = (self.load(slot), self.plus(position, 1));
+        let (element, following) = (self.fetch(op, slot), self.plus(position, 1));
         self.set(counter, following);
         self.set(op.a, element);
     }

@@ -164,12 +164,12 @@ impl<'m> Builder<'m, '_> {
         let slot = self.variable(op.x);
         match op.kind {
             OpKind::LoadVar => {
-                let value = self.load(slot);
+                let value = self.fetch(op, slot);
                 self.set(op.a, value);
             }
             OpKind::StoreVar => {
                 let value = self.operand(op.c());
-                self.store(slot, value, op.seen().d());
+                self.store(op, slot, value);
             }
             _ => self.update(op, slot),
         }

@@ -9,7 +9,7 @@ use super::Builder;
 use super::paths::{Path, rep_for};
 use super::values::Key;
 use crate::Reason;
-use crate::ssa::{DEFINED_INT, Inst, Op, Places, Rep, Val};
+use crate::ssa::{BlockId, DEFINED_INT, Inst, Op, Places, Rep, Val};
 
 /// The walk recurses once for each loop inside another.
 const MAX_NESTING: usize = 48;
@@ -27,6 +27,8 @@ struct Lesson {
     unsteady: Places,
     /// The types that come back to the head in each slot.
     types: HashMap<u16, TypeSet>,
+    /// For the slots that the loop can write, whether they have always come back as they were.
+    unchanged: HashMap<u16, bool>,
 }
 
 #[derive(Default)]
@@ -94,13 +96,14 @@ impl Builder<'_, '_> {
         let (size, loops_built) = (self.graph.insts.len(), self.loops_built);
         let outside = std::mem::take(&mut self.written);
         let carried = self.open_loop(head, last);
-        let (header, facts) = (self.path.block, self.path.facts.clone());
+        let (header, facts, slots) = (self.path.block, self.path.facts.clone(), self.path.slots.clone());
         let exit = Some(self.exit(Reason::Poll));
         self.emit(Inst { exit, ..Inst::new(Op::Poll, Rep::None, &[]) });
         self.turn(head, last);
         self.arrive(head);
 
         if self.path.alive {
+            self.note_changes(head, last, &slots, header);
             let values: Vec<_> = carried.iter().map(|(phi, what)| (self.coming_back(head, *phi, what), *phi)).collect();
             self.jump_with(header, &values);
         }
@@ -120,8 +123,8 @@ impl Builder<'_, '_> {
         self.loops_built += 1;
     }
 
-    /// Starts the head's block, with a phi for all that the loop changes.
-    fn open_loop(&mut self, head: usize, last: usize) -> Vec<(Val, Carried)> {
+    /// The slots that the loop can write and that are live at its head.
+    fn written_slots(&self, head: usize, last: usize) -> Vec<u16> {
         let plan = self.frame().plan;
         let written_slots = plan.ops[head..=last].iter().flat_map(|op| match (op.kind, op.c()) {
             (OpKind::Next, hauki_interp::plan::Operand::Slot(position)) => [op.a, position],
@@ -130,8 +133,29 @@ impl Builder<'_, '_> {
         let mut slots: Vec<u16> = written_slots.filter(|&slot| slot != 0 && plan.live_in(head).has(slot)).collect();
         slots.sort_unstable();
         slots.dedup();
+        slots
+    }
 
-        (self.checkpoint, self.tolerant) = (None, false);
+    /// Compares what comes back to the `header` with the `slots` that it had.
+    fn note_changes(&mut self, head: usize, last: usize, slots: &[Val], header: BlockId) {
+        for slot in self.written_slots(head, last) {
+            let (before, after) = (slots[self.frame().base + usize::from(slot)], self.get(slot));
+            let has_phi = self.graph[header].params.contains(&before);
+            let was_unchanged = self.lesson(head).unchanged.get(&slot).copied();
+            let is_unchanged = before == after && was_unchanged != Some(false);
+            self.lesson(head).unchanged.insert(slot, is_unchanged);
+            self.lessons.learned |= if has_phi { is_unchanged && self.is_hopeful() } else { before != after };
+        }
+    }
+
+    /// Starts the head's block, with a phi for all that the loop changes.
+    fn open_loop(&mut self, head: usize, last: usize) -> Vec<(Val, Carried)> {
+        let mut slots = self.written_slots(head, last);
+
+        if self.is_hopeful() {
+            let unchanged = &self.lesson(head).unchanged;
+            slots.retain(|slot| unchanged.get(slot) != Some(&true));
+        }
         let types: Vec<_> = slots.iter().map(|&slot| self.types_at_head(head, slot)).collect();
         let hopeful = self.is_hopeful();
         let &mut Lesson { written, unsteady, .. } = self.lesson(head);

@@ -4,13 +4,14 @@ use std::mem::offset_of;
 
 use hauki_interp::isa::TypeSet;
 use hauki_interp::native::Node;
+use hauki_interp::plan::{self, Seen};
 use hauki_interp::{ObjectNode, Tag};
 
 use super::Builder;
 use super::paths::Fact;
 use super::values::Key;
 use crate::Reason;
-use crate::ssa::{Inst, Op, Places, Rep, Val, Width};
+use crate::ssa::{IMMEDIATE, Inst, Op, Places, Rep, Val, Width};
 
 /// More facts than this would only be kept in spill slots.
 const MAX_FACTS: usize = 32;
@@ -66,8 +67,22 @@ impl Builder<'_, '_> {
         self.read(slot.load())
     }
 
-    /// Stores `value`. `seen` says whether to expect a wide int.
-    pub(super) fn store(&mut self, slot: Slot, value: Val, seen: TypeSet) {
+    /// Loads the result of `op`. Where it has only found small ints it expects one, which then needs no counting.
+    pub(super) fn fetch(&mut self, op: &plan::Op, slot: Slot) -> Val {
+        let (value, found) = (self.load(slot), op.seen().updated());
+        if found.only(IMMEDIATE) && self.rep(value) == Rep::Tagged && !op.seen().has(Seen::GENERIC) {
+            let is_immediate = self.is(value, found.or(TypeSet::SMALL_INT));
+            self.require(is_immediate, true, Reason::Type);
+        }
+        value
+    }
+
+    /// Stores `value` for `op`.
+    pub(super) fn store(&mut self, op: &plan::Op, slot: Slot, value: Val) {
+        let seen = op.seen();
+
+        let (wide, rarely_counted) =
+            (seen.updated().or(seen.d()).meets(TypeSet::WIDE_INT), seen.updated().only(IMMEDIATE));
         let value = if self.rep(value) == Rep::Bool { self.widen(value) } else { value };
         let key = Key::of(&slot.load());
         let mut old = self.recall(&key).map_or(TypeSet::ANY, |old| self.types(old));
@@ -83,7 +98,7 @@ impl Builder<'_, '_> {
         }
         // Another store to what may be the same slot was told what it holds, so the earlier one has to stay.
         self.unseen_stores.retain(|&store| !self.graph[store].writes.meets(slot.reads));
-        let op = Op::Store { offset: slot.offset, old, wide: seen.meets(TypeSet::WIDE_INT) };
+        let op = Op::Store { offset: slot.offset, old, wide, rarely_counted };
         let store =
             self.emit(Inst::new(op, Rep::None, &[slot.address, value]).held_by(slot.holder).writing(slot.writes));
         // Only a raw value's store can be dropped without a thought for who holds what.

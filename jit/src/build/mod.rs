@@ -27,7 +27,7 @@ use smallvec::SmallVec;
 
 use crate::Reason;
 use crate::random::Random;
-use crate::ssa::{BlockId, Graph, Inst, Op, Places, Rep, StateId, Terminator, Val, Width};
+use crate::ssa::{BlockId, Graph, Inst, Op, Places, Rep, Terminator, Val, Width};
 use frames::Scope;
 use loops::Lessons;
 use paths::Path;
@@ -98,8 +98,7 @@ struct Builder<'m, 'l> {
     /// A failed expectation of this operation takes a path to its general form, and does not exit.
     tolerant: bool,
     fallbacks: Vec<Path>,
-    /// The exit state of this operation on this path, once one has been needed.
-    checkpoint: Option<StateId>,
+
     /// Stores of this block that nothing can have seen yet.
     unseen_stores: Vec<Val>,
     /// What has been written since the innermost loop began.
@@ -107,8 +106,7 @@ struct Builder<'m, 'l> {
     loop_depth: usize,
     loops_built: usize,
     too_deep: bool,
-    /// Operations that may still be inlined.
-    budget: usize,
+
     inlined: usize,
     /// It makes calls, so it checks the depth and pays fuel.
     calls: bool,
@@ -134,13 +132,13 @@ impl<'m, 'l> Builder<'m, 'l> {
             inputs: HashMap::default(),
             tolerant: false,
             fallbacks: Vec::new(),
-            checkpoint: None,
+
             unseen_stores: Vec::new(),
             written: Places::NONE,
             loop_depth: 0,
             loops_built: 0,
             too_deep: false,
-            budget: calls::INLINE_BUDGET,
+
             inlined: 0,
             calls: false,
             holds: Vec::new(),
@@ -211,7 +209,6 @@ impl<'m, 'l> Builder<'m, 'l> {
     }
 
     fn operation(&mut self, op: &'m plan::Op) {
-        self.checkpoint = None;
         self.tolerant = op.seen().has(Seen::GENERIC);
         self.stress_point();
         match op.kind {

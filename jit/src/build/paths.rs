@@ -29,11 +29,14 @@ pub(super) struct Path {
     pub facts: Vec<Fact>,
     /// How many frames have their records written.
     pub published: usize,
+    /// A state since which nothing has been changed, so that the interpreter can do it all again from there.
+    /// Guards share it, which saves most of the code that exits would take.
+    pub checkpoint: Option<StateId>,
 }
 
 impl Path {
     pub fn start(block: BlockId) -> Self {
-        Self { block, alive: true, slots: Vec::new(), facts: Vec::new(), published: 1 }
+        Self { block, alive: true, slots: Vec::new(), facts: Vec::new(), published: 1, checkpoint: None }
     }
 }
 
@@ -49,7 +52,6 @@ pub(super) fn rep_for(types: TypeSet) -> Rep {
 impl Builder<'_, '_> {
     /// Makes `path` the current one, and gives the one that was.
     pub(super) fn resume(&mut self, path: Path) -> Path {
-        self.checkpoint = None;
         self.unseen_stores.clear();
         std::mem::replace(&mut self.path, path)
     }
@@ -238,11 +240,17 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// An exit to the start of the current operation.
+    /// An exit to the checkpoint, which is the start of the current operation or of an earlier one.
     pub(super) fn exit(&mut self, reason: Reason) -> Exit {
-        let state = self.checkpoint.unwrap_or_else(|| self.capture());
-        self.checkpoint = Some(state);
-        Exit { state, reason, owned: SmallVec::new() }
+        if reason.has_error() {
+            self.path.checkpoint = None;
+        }
+        let state = self.path.checkpoint.unwrap_or_else(|| self.capture());
+        // A call that has failed must not be made again.
+        self.path.checkpoint = Some(state).filter(|_| !matches!(reason, Reason::Unwind | Reason::Catch));
+        let op = &self.frame().plan.ops[self.frame().index];
+        let culprit = reason.has_culprit().then(|| (std::ptr::from_ref(op).expose_provenance(), op.seen().0));
+        Exit { state, reason, culprit, owned: SmallVec::new() }
     }
 
     fn capture(&mut self) -> StateId {
@@ -255,7 +263,7 @@ impl Builder<'_, '_> {
                 slots: slots.filter(|&(slot, value)| value != self.nil && live.has(slot)).collect(),
             }
         });
-        let state = State { frames: frames.collect(), seen: self.frame().plan.ops[self.frame().index].seen().0 };
+        let state = State { frames: frames.collect() };
         self.graph.states.push(state);
         StateId(self.graph.states.len() as u32 - 1)
     }
@@ -280,7 +288,8 @@ impl Builder<'_, '_> {
         let dominator = paths.iter().fold(first.block, |above, path| self.graph.common_dominator(above, path.block));
         let block = self.graph.add_block(dominator, paths.iter().all(|path| self.graph[path.block].cold));
         let published = paths.iter().map(|path| path.published).min().unwrap_or(1);
-        let mut joined = Path { published, slots: first.slots.clone(), ..Path::start(block) };
+        let checkpoint = first.checkpoint.filter(|_| paths.iter().all(|path| path.checkpoint == first.checkpoint));
+        let mut joined = Path { published, checkpoint, slots: first.slots.clone(), ..Path::start(block) };
         let mut phis = Vec::new();
         // A slot beyond the frames' is one that `or_else` has added.
         let mut live = Vec::with_capacity(joined.slots.len());

@@ -85,7 +85,12 @@ impl<'m> Builder<'m, '_> {
         let container = self.emit(Inst { exit, ..allocate.typed(types) });
         let first = self.payload(container, Tag::Array);
         for (index, &value) in values.iter().enumerate() {
-            let store = Op::Store { offset: (index * size_of::<Value>()) as i32, old: TypeSet::NONE, wide: false };
+            let store = Op::Store {
+                offset: (index * size_of::<Value>()) as i32,
+                old: TypeSet::NONE,
+                wide: false,
+                rarely_counted: false,
+            };
             let value = if self.rep(value) == Rep::Int { value } else { self.tagged(value) };
             self.emit(Inst::new(store, Rep::None, &[first, value]).held_by(Some(container)));
         }

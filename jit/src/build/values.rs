@@ -65,6 +65,9 @@ impl Builder<'_, '_> {
         } else if inst.reads != Places::NONE {
             self.unseen_stores.retain(|&store| !self.graph[store].writes.meets(inst.reads));
         }
+        if !inst.op.can_be_repeated() || inst.writes != Places::NONE {
+            self.path.checkpoint = None;
+        }
         if inst.writes != Places::NONE {
             self.written = self.written.or(inst.writes);
             self.path.facts.retain(|fact| !fact.reads.meets(inst.writes));

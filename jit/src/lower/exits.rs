@@ -12,8 +12,8 @@ use hauki_interp::native::helpers::Helper;
 use smallvec::SmallVec;
 
 use super::{Lowering, TRUSTED};
-use crate::Reason;
-use crate::exit::{ExitMap, ExitTable, FrameMap, Location, leave};
+
+use crate::exit::{ExitMap, ExitTable, FrameMap, Location, Site, leave};
 use crate::ssa::{Exit, Inst, StateId, Test, Val};
 
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub(super) struct Exits {
     /// Guards that have the same state share its map and the block that stores its values.
     stores: HashMap<(StateId, SmallVec<[Val; 4]>), (u32, ir::Block)>,
     /// The block for each site, which passes its number on.
-    sites: HashMap<(u32, Reason), ir::Block>,
+    sites: HashMap<Site, ir::Block>,
     unwritten_stores: Vec<(ir::Block, Vec<Val>)>,
     unwritten_sites: Vec<(ir::Block, ir::Block)>,
 }
@@ -37,11 +37,12 @@ impl Lowering<'_> {
             self.exits.table.maps.push(map);
             *self.exits.stores.entry(key).or_insert((self.exits.table.maps.len() as u32 - 1, stores))
         });
-        self.exits.sites.get(&(map, exit.reason)).copied().unwrap_or_else(|| {
-            let site = self.cold_block();
-            self.exits.unwritten_sites.push((site, stores));
-            self.exits.table.sites.push((map, exit.reason));
-            *self.exits.sites.entry((map, exit.reason)).or_insert(site)
+        let site = Site { map, reason: exit.reason, culprit: exit.culprit };
+        self.exits.sites.get(&site).copied().unwrap_or_else(|| {
+            let block = self.cold_block();
+            self.exits.unwritten_sites.push((block, stores));
+            self.exits.table.sites.push(site);
+            *self.exits.sites.entry(site).or_insert(block)
         })
     }
 
@@ -62,7 +63,7 @@ impl Lowering<'_> {
             slots: frame.slots.iter().map(|&(slot, value)| (slot, locate(value))).collect(),
         });
         let frames = frames.collect();
-        (ExitMap { frames, owned: exit.owned.iter().map(|&value| locate(value)).collect(), seen: state.seen }, values)
+        (ExitMap { frames, owned: exit.owned.iter().map(|&value| locate(value)).collect() }, values)
     }
 
     pub(super) fn finish_exits(&mut self) {

@@ -22,6 +22,13 @@ fn sole_tag(types: TypeSet) -> Option<u8> {
     Some(tags_of(types.without(IMMEDIATE))).filter(|tags| tags.is_power_of_two()).map(|tags| tags.ilog2() as u8)
 }
 
+/// What a store replaces.
+#[derive(Clone, Copy)]
+pub(super) struct Old {
+    pub types: TypeSet,
+    pub rarely_counted: bool,
+}
+
 impl Lowering<'_> {
     /// The ledger node of a handle, as an address and a displacement.
     pub(super) fn node(&mut self, handle: ir::Value, tag: Option<u8>) -> (ir::Value, i32) {
@@ -86,17 +93,25 @@ impl Lowering<'_> {
         self.go_to(done);
     }
 
-    /// Stores an owned, tagged value over one of the types `old`.
-    fn replace(&mut self, (address, offset): (ir::Value, i32), old: TypeSet, new: ir::Value) {
-        let previous =
-            (old.without(IMMEDIATE) != TypeSet::NONE).then(|| self.b.ins().load(types::I32, TRUSTED, address, offset));
+    /// Stores an owned, tagged value.
+    fn replace(&mut self, (address, offset): (ir::Value, i32), old: Old, new: ir::Value) {
+        let may_count = old.types.without(IMMEDIATE) != TypeSet::NONE;
+        let previous = may_count.then(|| self.b.ins().load(types::I32, TRUSTED, address, offset));
         self.b.ins().store(TRUSTED, new, address, offset);
-        if let Some(previous) = previous {
-            self.release(previous, old);
+        match previous {
+            Some(previous) if old.rarely_counted => {
+                let (done, counted) = (self.new_block(), self.cold_block());
+                self.branch_on_type(previous, IMMEDIATE, old.types, [done, counted]);
+                self.b.switch_to_block(counted);
+                self.call_preserving(Helper::Release, &[previous]);
+                self.go_to(done);
+            }
+            Some(previous) => self.release(previous, old.types),
+            None => {}
         }
     }
 
-    pub(super) fn store(&mut self, inst: &Inst, offset: i32, old: TypeSet, wide: bool) {
+    pub(super) fn store(&mut self, inst: &Inst, offset: i32, old: Old, wide: bool) {
         let [address, value] = self.operands(inst);
         let (slot, stored) = ((address, offset), &self.graph[inst.args[1]]);
         match (stored.rep, stored.types) {
@@ -106,7 +121,7 @@ impl Lowering<'_> {
                 let tagged = self.tag_small(value);
                 self.replace(slot, old, tagged);
             }
-            _ if old == TypeSet::NONE => {
+            _ if old.types == TypeSet::NONE => {
                 let tagged = self.make_box(inst.args[1]);
                 self.replace(slot, old, tagged);
             }
@@ -131,15 +146,15 @@ impl Lowering<'_> {
     }
 
     /// Stores a wide int or float, over the box that is there if nothing else holds it.
-    fn store_box(&mut self, slot: (ir::Value, i32), old: TypeSet, kind: Kind, number: ir::Value) {
+    fn store_box(&mut self, slot: (ir::Value, i32), old: Old, kind: Kind, number: ir::Value) {
         let same_kind = if kind == Kind::Float { TypeSet::FLOAT } else { TypeSet::WIDE_INT };
-        if !old.meets(same_kind) {
+        if !old.types.meets(same_kind) || old.rarely_counted {
             let boxed = self.new_box(kind, number);
             return self.replace(slot, old, boxed);
         }
         let (is_box, is_sole, other, done) = (self.new_block(), self.new_block(), self.cold_block(), self.new_block());
         let previous = self.b.ins().load(types::I32, TRUSTED, slot.0, slot.1);
-        self.branch_on_tags(previous, 1 << Tag::Box as u8, tags_of(old), [is_box, other]);
+        self.branch_on_tags(previous, 1 << Tag::Box as u8, tags_of(old.types), [is_box, other]);
         self.b.switch_to_block(other);
         self.store_box_by_helper(slot, kind, number);
         self.b.ins().jump(done, &[]);

@@ -21,6 +21,7 @@ use crate::exit::ExitTable;
 use crate::preserve;
 use crate::ssa::{BlockId, Graph, Op, Rep, Val, Width};
 use exits::Exits;
+use heap::Old;
 
 const TRUSTED: MemFlagsData = MemFlagsData::trusted();
 
@@ -130,7 +131,9 @@ impl Lowering<'_> {
             Op::Const(_) | Op::Phi => return None,
             Op::Guard(test, answer) => self.guard(inst, test, answer),
             Op::Poll => self.poll(inst),
-            Op::Store { offset, old, wide } => self.store(inst, offset, old, wide),
+            Op::Store { offset, old, wide, rarely_counted } => {
+                self.store(inst, offset, Old { types: old, rarely_counted }, wide)
+            }
             Op::Retain(types) => self.retain(inst.args[0], types),
             Op::Release(types) => {
                 let held = self.value(inst.args[0]);

@@ -63,11 +63,15 @@ pub struct Inst {
     pub block: BlockId,
 }
 
+/// The address of an operation that has guessed, and the feedback that it guessed from.
+pub type Culprit = (usize, u64);
+
 /// A way back to the interpreter.
 #[derive(Clone, Debug)]
 pub struct Exit {
     pub state: StateId,
     pub reason: Reason,
+    pub culprit: Option<Culprit>,
     /// The counts that the code owns here. `passes::ownership` fills this in.
     pub owned: SmallVec<[Val; 4]>,
 }
@@ -76,8 +80,6 @@ pub struct Exit {
 #[derive(Clone, Debug)]
 pub struct State {
     pub frames: SmallVec<[FrameState; 1]>,
-    /// The feedback of the innermost frame's operation, when the code was built.
-    pub seen: u64,
 }
 
 #[derive(Clone, Debug)]

@@ -107,6 +107,7 @@ pub enum Op {
         offset: i32,
         old: TypeSet,
         wide: bool,
+        rarely_counted: bool,
     },
     /// A new array or class instance, whose slots must all be stored before anything can look.
     Allocate {
@@ -141,6 +142,18 @@ impl Op {
             Self::Store { .. } | Self::Poke { .. } => 1,
             Self::Call => 2,
             _ => usize::MAX,
+        }
+    }
+
+    /// Whether the interpreter may do its work a second time, if it writes no place.
+    pub fn can_be_repeated(self) -> bool {
+        use Helper::{Compare, Index, LookUp, Range, SwitchKey, Truth, Unary};
+        match self {
+            Self::Helper { helper, .. } => {
+                matches!(helper, Compare | Index | LookUp | Range | SwitchKey | Truth | Unary)
+            }
+            Self::Store { .. } | Self::Call => false,
+            _ => true,
         }
     }
 
