@@ -74,7 +74,7 @@ pub fn call_named(vm: &mut Machine, oid: Oid, name: Value, args: &[Value], origi
 pub fn takes_callback(vm: &mut Machine, oid: Oid, name: Value) -> bool {
     let receiver = shadows::receiver(vm, oid, name, Origin::Efun);
     let is_own = receiver == vm.current_oid();
-    vm.find_function(receiver, name).is_some_and(|entry| entry.public || is_own)
+    vm.find_function(receiver, name).is_some_and(|entry| entry.access.admits(Origin::CallOther, is_own))
 }
 
 /// Calls a closure, or the function of that name in `owner`. Gives 0 if there is none.
