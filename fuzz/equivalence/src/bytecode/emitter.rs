@@ -116,11 +116,19 @@ impl<'a, 'input> Emitter<'a, 'input> {
             self.statement(0);
         }
         if !self.choices.one_in(4) {
-            let all: Vec<_> = self.places.iter().map(|place| At(place.home)).collect();
-            self.intrinsic(Intrinsic::ArrayAlloc, &all, self.top, 0);
-            self.asm.emit(Opcode::StoreVar, self.top, 0, SEEN);
+            self.keep(0);
         }
         self.give(signature.result);
+    }
+
+    /// Lets the comparison see the places from the `first` on.
+    fn keep(&mut self, first: usize) {
+        let all: Vec<_> = self.places[first..].iter().map(|place| At(place.home)).collect();
+        if first > 0 {
+            return self.windowed(Opcode::Syscall, HostCall::Print.id(), &all, self.top, 0);
+        }
+        self.intrinsic(Intrinsic::ArrayAlloc, &all, self.top, 0);
+        self.asm.emit(Opcode::StoreVar, self.top, 0, SEEN);
     }
 
     fn give(&mut self, sort: Sort) {
@@ -160,8 +168,40 @@ impl<'a, 'input> Emitter<'a, 'input> {
     fn declare(&mut self) {
         let (sort, value) = (self.choices.sort(), self.top + 1);
         self.expression(sort, value, 1);
+        self.declare_as(sort, value);
+    }
+
+    fn declare_as(&mut self, sort: Sort, value: Reg) {
         let home = self.add_place(sort, true);
         self.store(home, value);
+    }
+
+    /// Reads an element before and after something that may write to it, perhaps under another name.
+    fn interfere(&mut self, nesting: usize) {
+        let (int, north) = (Sort::Int, self.choices.pick(&[North, Number(1)]));
+        let (container, key, sort, [get, set]) = self.choices.pick(&[
+            (Sort::Array, Number(1), int, [Intrinsic::MapGet, Intrinsic::MapSet]),
+            (Sort::Mapping, north, int, [Intrinsic::MapGet, Intrinsic::MapSet]),
+            (Sort::Table, Number(0), Sort::Array, [Intrinsic::MapGet, Intrinsic::MapSet]),
+            (Sort::Buffer, Number(1), int, [Intrinsic::MapGet, Intrinsic::MapSet]),
+            (Sort::Class, Number(2), Sort::String, [Intrinsic::MemberGet, Intrinsic::MemberSet]),
+        ]);
+        let home = self.home(container, true);
+        for is_first in [true, false] {
+            self.intrinsic(get, &[At(home), key], self.top + 1, 0);
+            self.declare_as(sort, self.top + 1);
+            let other_key = if container == Sort::Mapping { Key } else { key };
+            match self.choices.below(5) {
+                _ if !is_first => {}
+                0 => self.intrinsic(set, &[At(home), other_key, Of(sort)], self.top, 1),
+                1 | 2 => self.intrinsic(set, &[Of(container), other_key, Of(sort)], self.top, 1),
+                3 if self.room > 0 => self.statement(nesting + 1),
+                _ => {
+                    self.expression(container, self.top, 1);
+                    self.store(home, self.top);
+                }
+            }
+        }
     }
 
     pub(super) fn store(&mut self, home: Home, value: Reg) {
@@ -186,7 +226,9 @@ impl<'a, 'input> Emitter<'a, 'input> {
         let places =
             self.places.iter().rev().filter(|each| in_frame && each.sort == sort && (each.assignable || !assigns));
         self.choices.pick_any(places).map(|place| place.home).unwrap_or_else(|| {
-            let variables = (0..).zip(VARIABLES).filter(|&(index, each)| each == sort && index != SEEN);
+            // One blueprint lacks the last, so that is seldom used.
+            let last = if self.choices.one_in(8) { SEEN + 1 } else { SEEN };
+            let variables = (0..=last).zip(VARIABLES).filter(|&(index, each)| each == sort && index != SEEN);
             Home::Variable(self.choices.pick_any(variables).expect("there is a variable of each sort").0)
         })
     }
@@ -195,6 +237,9 @@ impl<'a, 'input> Emitter<'a, 'input> {
         let scope = (self.places.len(), self.top);
         for _ in 0..=self.choices.below(4).min(self.room) {
             self.statement(nesting + 1);
+        }
+        if self.places.len() > scope.0 && !self.choices.one_in(4) {
+            self.keep(scope.0);
         }
         self.places.truncate(scope.0);
         self.top = scope.1;
@@ -219,7 +264,8 @@ impl<'a, 'input> Emitter<'a, 'input> {
                 let (home, value) = (self.home(sort, true), self.operand(Of(sort), top, 2));
                 self.store(home, value);
             }
-            3..=6 => self.modify(),
+            3..=5 => self.modify(),
+            6 => self.interfere(nesting),
             7 | 8 => self.set_element(),
             9 => self.declare(),
             10 | 11 => {

@@ -20,6 +20,8 @@ pub(super) enum Term {
     /// Nearly always below four.
     Index,
     Key,
+    /// The commonest key.
+    North,
     Divisor,
     Test,
     /// True in some of the later rounds.
@@ -52,10 +54,11 @@ impl Emitter<'_, '_> {
                 30 => self.binary(Opcode::Mod, [INT, Number(5)], to, 0),
                 _ => self.term(INT, to, 0),
             },
-            Key => match self.choices.pick(&[None, None, Some(Index), Some(Of(Sort::String)), Some(Any)]) {
-                Some(key) => self.term(key, to, 0),
-                None => self.asm.load_string(to, "north"),
-            },
+            Key => {
+                let key = self.choices.pick(&[North, North, Index, Of(Sort::String), Any]);
+                self.term(key, to, 0);
+            }
+            North => self.asm.load_string(to, "north"),
             Divisor if self.choices.one_in(3) => self.binary(Opcode::Or, [INT, Number(1)], to, 0),
             Divisor => self.asm.load_int(to, self.choices.pick(&[2, 3, 7, 8, -1, -4, 1, 1 << 28, i64::MIN])),
             Test => self.test(to, depth),
@@ -135,7 +138,7 @@ impl Emitter<'_, '_> {
             Sort::Float => self.asm.load_float(to, self.choices.float()),
             Sort::String => self.asm.load_string(to, self.choices.text()),
             Sort::Array => self.intrinsic(Intrinsic::ArrayAlloc, &[int, Number(1), int, Number(3)], to, 0),
-            Sort::Mapping => self.intrinsic(Intrinsic::MapAlloc, &[Literal(Sort::String), int, Number(1), int], to, 0),
+            Sort::Mapping => self.intrinsic(Intrinsic::MapAlloc, &[North, int, Number(1), int], to, 0),
             Sort::Class => self.intrinsic(Intrinsic::ClassAlloc, &Sort::MEMBERS.map(Literal), to, 0),
             Sort::Buffer => self.windowed(Opcode::Syscall, HostCall::Buffer.id(), &[int], to, 0),
             Sort::Closure => self.intrinsic(Intrinsic::ClosureAlloc, &[Number(0)], to, 0),

@@ -18,7 +18,7 @@ use emitter::{Emitter, Signature, VARIABLES};
 use host::{Host, SLICE_WAIT, SYSCALL_WAIT};
 
 const ROUNDS: i32 = 24;
-const OBJECTS: usize = 4;
+const OBJECTS: usize = 6;
 
 pub struct Program {
     blueprints: Vec<Assembly>,
@@ -55,7 +55,7 @@ pub fn generate(choices: &mut Choices<'_>, repeats: usize) -> Program {
         slice: choices.pick(&[None, None, None, Some(3), Some(37)]),
         surprises: (0..choices.below(9)).map(|_| surprise(choices)).collect(),
     };
-    let kinds = choices.pick(&[1, 1, 2, 3, 3, 4]);
+    let kinds = choices.pick(&[1, 1, 2, 3, 4, 6]);
     let (mut signatures, mut bodies, mut overrides) = (Vec::new(), Vec::new(), Vec::new());
     for index in 0..=choices.below(4) {
         let (parameter, result) = if index == 0 { (Sort::Int, Sort::Int) } else { (choices.sort(), choices.sort()) };
@@ -81,6 +81,8 @@ pub fn generate(choices: &mut Choices<'_>, repeats: usize) -> Program {
         ("plain", variables, part(&bodies, 0, 0)),
         ("shifted", variables + 3, part(&overrides, 3, 0)),
         ("doubled", 2 * variables, [part(&overrides, 0, 0), part(&bodies, variables, slots)].concat()),
+        ("twin", variables, part(&bodies, 0, 0)),
+        ("other twin", variables, part(&overrides, 0, 0)),
         // Its last variable is out of range.
         ("short", variables - 1, part(&bodies, 0, 0)),
     ];

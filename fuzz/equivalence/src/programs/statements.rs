@@ -21,6 +21,7 @@ const HAZARDS: &[&str] = &[
     "seen = same(#?) + same(#?)", "seen = same(#?) < same(#?)", "seen = same(#?)[same(#?)]", "seen = sqrt(#f)",
     "#A = #a[1..]", "descend(70 + phase)", "write(#s + #i + \"\\n\")", "seen = all_previous_objects()",
     "seen = call_stack(1) + call_stack(3)", "defer((: note, #? :))", "defer((: descend, 2 :))",
+    "new(\"/veil\")->cover(#o)",
     "sscanf(#s, \"%d %d\", #I, #I)",
 ];
 
@@ -53,7 +54,8 @@ impl Writer<'_, '_> {
         self.room = self.room.saturating_sub(1);
         let scope = self.locals.len();
         match self.choices.below(if nesting < 3 && self.room > 0 { 24 } else { 14 }) {
-            0..=4 => {
+            4 => return self.interfere(nesting),
+            0..=3 => {
                 let form = self.choices.pick(UPDATES);
                 self.emit(&format!("{form};"), 1);
             }
@@ -103,7 +105,38 @@ impl Writer<'_, '_> {
         for _ in 0..=self.choices.below(4).min(self.room) {
             self.statement(nesting + 1);
         }
+        if self.locals.len() > scope && !self.choices.one_in(4) {
+            self.keep("inner", scope);
+        }
         self.locals.truncate(scope);
+    }
+
+    /// Stores the locals from the `first` on in a global, where the comparison sees them.
+    pub fn keep(&mut self, global: &str, first: usize) {
+        let names: Vec<_> = self.locals[first..].iter().map(|local| local.name.as_str()).collect();
+        self.line(format!("{global} = ({{ {} }});", names.join(", ")));
+    }
+
+    /// Reads a place before and after something that may write to it under another name.
+    fn interfere(&mut self, nesting: usize) {
+        let sort = self.choices.sort();
+        let place = self.place(sort);
+        self.declare_as(sort, &place);
+        let (other, value) = (self.place(sort), self.expression(sort, 1));
+        match self.choices.below(6) {
+            0 => self.line(format!("{place} = {value};")),
+            1 => self.line(format!("assign(ref {place}, {value});")),
+            // The same container, by way of a value that the JIT cannot trace.
+            2 | 3 if let Some((container, key)) = place.split_once('[') => {
+                let key = key.replace("\"north\"", "odd[2]");
+                self.declare_as(Sort::Table, &format!("({{ {container} }})"));
+                let alias = self.locals.pop().expect("it has just been declared").name;
+                self.line(format!("{alias}[0][{key} = {value};"));
+            }
+            4 if self.room > 0 => self.statement(nesting + 1),
+            _ => self.line(format!("{other} = {value};")),
+        }
+        self.declare_as(sort, &place);
     }
 
     fn leave(&mut self) {

@@ -10,7 +10,7 @@ const BUDGET: usize = 300;
 const COMMON: &str = r#"class trio { int m0; float m1; string m2; }
 int phase;
 object *peers;
-mixed seen, caught;
+mixed seen, inner, caught;
 mixed *odd;
 mixed same(mixed value) { return value; }
 void bump(mixed ref place, mixed by) { place += by; }
@@ -18,6 +18,7 @@ void assign(mixed ref place, mixed value) { place = value; }
 int count(mixed *rest...) { return sizeof(rest); }
 int scale(int n, int by: (: 3 :)) { return n * by; }
 int descend(int n) { return n > 0 ? descend(n - 1) + 1 : 0; }
+mixed *wide(mixed a, mixed b, mixed c, mixed d, mixed e, mixed f, mixed g) { return ({ g, e, c, a, b, d, f }); }
 protected int secret() { return 7; }
 mixed get(int index) { return odd[index]; }
 void note(mixed value) { seen = value; }
@@ -101,8 +102,8 @@ impl Writer<'_, '_> {
         // What shapes the whole run is chosen first, so that a short input still has it.
         let surprises: Vec<_> = (0..self.choices.below(7)).map(|_| self.surprise()).collect();
         let period = self.choices.pick(&[4, 1, 7, ROUNDS]);
-        let kinds = self.choices.pick(&[1, 1, 2, 3, 4]);
-        let files = ["/base", "/left", "/right", "/both"];
+        let kinds = self.choices.pick(&[1, 1, 2, 3, 4, 6]);
+        let files = ["/base", "/left", "/right", "/both", "/plain", "/stranger"];
         let mut bodies = [const { String::new() }; 3];
         for index in 0..=self.choices.below(4) {
             let (parameter, result) =
@@ -136,9 +137,15 @@ impl Writer<'_, '_> {
             ("/left", format!("inherit \"/base\";\n{left}")),
             ("/right", format!("inherit \"/padding\";\ninherit \"/base\";\n{right}")),
             ("/both", BOTH.into()),
+            ("/plain", "inherit \"/base\";\n".into()),
+            ("/stranger", STRANGER.into()),
         ];
         let padding = ("/padding", "mixed first = 1.5, second = \"pad\";\nmixed pad() { return first; }\n".into());
-        let sources = sources.into_iter().take(kinds).chain((kinds > 2).then_some(padding)).chain([("/main", main)]);
+        let sources = sources
+            .into_iter()
+            .take(kinds)
+            .chain((kinds > 2).then_some(padding))
+            .chain([("/veil", VEIL.into()), ("/main", main)]);
         Mudlib(sources.map(|(path, source)| (format!("{path}.lpc"), source)).collect())
     }
 
@@ -183,8 +190,7 @@ impl Writer<'_, '_> {
             self.statement(0);
         }
         if !self.choices.one_in(4) {
-            let names: Vec<_> = self.locals.iter().map(|local| local.name.as_str()).collect();
-            self.line(format!("seen = ({{ {} }});", names.join(", ")));
+            self.keep("seen", 0);
         }
         let value = self.expression(result, 2);
         self.line(format!("return {value};\n}}"));
@@ -214,6 +220,17 @@ impl Writer<'_, '_> {
         std::mem::take(&mut self.text)
     }
 }
+
+/// Has few of the others' functions, and those with other parameters.
+const STRANGER: &str = r#"f0(mixed *rest...) { return sizeof(rest); }
+private f1() { return 1; }
+f2(int n) { return n; }
+int secret() { return 8; }
+"#;
+
+const VEIL: &str = r#"void cover(object target) { shadow(target); }
+f0(int n) { return -n; }
+"#;
 
 /// The foot of the diamond, which has two sets of variables.
 const BOTH: &str = r#"inherit "/left";
