@@ -7,7 +7,7 @@ mod host;
 use std::fmt;
 use std::sync::Arc;
 
-use hauki_interp::isa::{Assembly, Code, Function, Intrinsic, Listing, Origin};
+use hauki_interp::isa::{Access, Assembly, Code, Function, Intrinsic, Listing, Origin};
 use hauki_interp::{BlueprintId, Error, ErrorKind, Machine, Oid, Result, Value};
 use hauki_jit::Mode;
 
@@ -72,8 +72,13 @@ pub fn generate(choices: &mut Choices<'_>, repeats: usize) -> Program {
 
     let part = |bodies: &[Arc<Code>], var_base: usize, slot_base: usize| -> Vec<Function> {
         let (var_base, slot_base) = (var_base as u16, slot_base as u16);
-        let function =
-            |code: &Arc<Code>| Function { code: code.clone(), var_base, slot_base, named: true, public: true };
+        let function = |code: &Arc<Code>| Function {
+            code: code.clone(),
+            var_base,
+            slot_base,
+            named: true,
+            access: Access::Public,
+        };
         bodies.iter().chain([&renew]).map(function).collect()
     };
     let (variables, slots) = (VARIABLES.len(), bodies.len() + 1);
