@@ -55,7 +55,9 @@ fn host_isa() -> Result<OwnedTargetIsa, String> {
     let mut flags = settings::builder();
     let verify = if cfg!(debug_assertions) { "true" } else { "false" };
     let chosen = [
-        ("opt_level", if std::env::var_os("O0").is_some() { "none" } else { "speed" }),
+        // The SSA form has been optimised already. Cranelift's own pass would compute values again after each slow path,
+        // and hoist the slow paths' constants into registers.
+        ("opt_level", "none"),
         ("enable_verifier", verify),
         ("is_pic", "false"),
         ("unwind_info", "false"),

@@ -22,8 +22,8 @@ const THRESHOLD: i32 = 4000;
 const INLINE_THRESHOLD: i32 = 400;
 /// Calls and loop turns between looks at whether the worker is done.
 const PATIENCE: i32 = 200;
-/// Jobs that the worker may have. With so few, what is hottest goes next, with fresh feedback.
-const QUEUE: usize = 2;
+/// Jobs that the worker may have. With no backlog, what is hottest goes next, with fresh feedback.
+const QUEUE: usize = 1;
 /// Wrong guesses before code is compiled again. It doubles each time.
 const WRONG_GUESSES: u32 = 20;
 /// From this version on, code that has not run yet is compiled too.

@@ -63,8 +63,10 @@ impl Heap {
     /// Whether `value` is a wide int or float that may be overwritten, since only the caller holds it.
     #[inline(always)]
     pub(crate) fn is_sole_box(&self, value: Value, kind: Kind) -> bool {
-        // SAFETY: as in `number_bits`.
-        value.is(Tag::Box) && unsafe { self.node_ptr(value).cast::<u64>().read() } == Node::sole(kind)
+        // SAFETY: as in `node`. Merged into one wide read, these would stall behind the last write of the count.
+        value.is(Tag::Box)
+            && unsafe { (&raw const (*self.node_ptr(value)).count).read_volatile() } == 1
+            && self.node(value).state == kind as u8
     }
 
     #[inline(always)]
@@ -108,8 +110,14 @@ impl Heap {
     #[inline(always)]
     pub(crate) fn release(&mut self, value: Value) {
         if self.count_down(value) {
-            self.free(value);
+            self.dispose(value);
         }
+    }
+
+    /// Frees a value whose count is 0. Plain numbers, which die most often, take the shortest way.
+    #[inline(never)]
+    pub(crate) fn dispose(&mut self, dead: Value) {
+        if self.node(dead).state <= Kind::Float as u8 { self.free_node(dead) } else { self.free(dead) }
     }
 
     #[inline(always)]

@@ -189,16 +189,16 @@ impl Heap {
     pub(crate) fn variable_slot(&self, handle: Value, index: usize) -> Result<*mut Value> {
         let node = self.object_node(handle);
         if index >= node.var_count as usize {
-            return Err(variable_trap(node, index));
+            return Err(variable_trap(node.blueprint_id, node.var_count, index));
         }
         Ok(self.objects.state.wrapping_add(node.state_offset as usize + index))
     }
 }
 
 #[cold]
-fn variable_trap(node: ObjectNode, index: usize) -> Error {
-    match node.blueprint_id {
+fn variable_trap(blueprint_id: u32, var_count: u32, index: usize) -> Error {
+    match blueprint_id {
         0 => Error::new("Trap: the current OID is invalid.\n"),
-        _ => Error::line(format_args!("Trap: variable {index} is outside the object's {}.", node.var_count)),
+        _ => Error::line(format_args!("Trap: variable {index} is outside the object's {var_count}.")),
     }
 }

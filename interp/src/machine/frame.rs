@@ -141,14 +141,16 @@ impl Machine {
     /// Releases the slots of the innermost frame, which start at `slots`, and drops the frame.
     #[inline(always)]
     pub(super) fn close_frame(&mut self, slots: *mut Value) {
-        let mut chunk = slots.cast::<[Value; 4]>();
-        while chunk.cast() < self.stack_top {
-            // SAFETY: the slots from `slots` to the top are the frame's.
-            let values = unsafe { chunk.read() };
+        let mut chunk = slots;
+        while chunk < self.stack_top {
+            // SAFETY: the slots from `slots` to the top are the frame's. One wide read would stall behind their writes.
+            let values = [0, 1, 2, 3].map(|slot| unsafe { chunk.add(slot).read_volatile() });
             if values.iter().fold(6, |tags, value| tags & value.0) != 6 {
-                values.into_iter().for_each(|value| self.release(value));
+                for value in values {
+                    self.release(value);
+                }
             }
-            chunk = chunk.wrapping_add(1);
+            chunk = chunk.wrapping_add(values.len());
         }
         self.stack_top = slots;
         self.set_frame(self.frame().wrapping_sub(1));

@@ -40,7 +40,7 @@ fn attempt(vm: &mut Machine, operation: impl FnOnce(&mut Machine) -> Result<Valu
 
 helpers! {
     /// Frees a value whose count has reached 0.
-    Free: fn free(vm, dead: Value) { vm.free(dead) }
+    Free: fn free(vm, dead: Value) { vm.dispose(dead) }
 
     /// Gives up a count.
     Release: fn release(vm, owned: Value) { vm.release(owned) }

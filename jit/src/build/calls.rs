@@ -314,7 +314,7 @@ impl<'m> Builder<'m, '_> {
         let recursions = self.frames.iter().filter(|frame| std::ptr::eq(frame.plan, plan)).count();
         self.frames.len() <= MAX_INLINE_DEPTH
             && self.graph.insts.len() < FULL_GRAPH
-            && recursions <= usize::from(size <= 3 * TINY_BODY)
+            && recursions <= (3 * TINY_BODY / size).min(2)
             && plan.frame_size <= 256
             && (size <= TINY_BODY
                 || (is_frequent || self.stress.is_some())

@@ -9,7 +9,7 @@ use super::Builder;
 use super::paths::{Path, rep_for};
 use super::values::Key;
 use crate::Reason;
-use crate::ssa::{BlockId, DEFINED_INT, Inst, Op, Places, Rep, Val};
+use crate::ssa::{BlockId, DEFINED_INT, Inst, Op, Places, Rep, TURNS_PER_POLL, Val};
 
 /// The walk recurses once for each loop inside another.
 const MAX_NESTING: usize = 48;
@@ -58,6 +58,8 @@ impl Lessons {
 enum Carried {
     Slot(u16),
     Fact(Key, Places),
+    /// The turns until the loop next pays fuel.
+    Turns,
 }
 
 impl Builder<'_, '_> {
@@ -98,13 +100,17 @@ impl Builder<'_, '_> {
         let carried = self.open_loop(head, last);
         let (header, facts, slots) = (self.path.block, self.path.facts.clone(), self.path.slots.clone());
         let exit = Some(self.exit(Reason::Poll));
-        self.emit(Inst { exit, ..Inst::new(Op::Poll, Rep::None, &[]) });
+        let turns = match carried.last() {
+            Some(&(turns, Carried::Turns)) => self.emit(Inst { exit, ..Inst::new(Op::CountTurn, Rep::Int, &[turns]) }),
+            _ => self.emit(Inst { exit, ..Inst::new(Op::Poll, Rep::None, &[]) }),
+        };
         self.turn(head, last);
         self.arrive(head);
 
         if self.path.alive {
             self.note_changes(head, last, &slots, header);
-            let values: Vec<_> = carried.iter().map(|(phi, what)| (self.coming_back(head, *phi, what), *phi)).collect();
+            let values: Vec<_> =
+                carried.iter().map(|(phi, what)| (self.coming_back(head, *phi, what, turns), *phi)).collect();
             self.jump_with(header, &values);
         }
         let (written, hopeful) = (self.written, self.is_hopeful());
@@ -158,7 +164,7 @@ impl Builder<'_, '_> {
         }
         let types: Vec<_> = slots.iter().map(|&slot| self.types_at_head(head, slot)).collect();
         let hopeful = self.is_hopeful();
-        let &mut Lesson { written, unsteady, .. } = self.lesson(head);
+        let &mut Lesson { written, unsteady, peel, .. } = self.lesson(head);
         let (written, unsteady) = if hopeful { (written, unsteady) } else { (Places::ALL, Places::ALL) };
         let mut inside: Path = self.offshoot(false);
         let (mut carried, mut entering) = (Vec::new(), Vec::new());
@@ -189,6 +195,10 @@ impl Builder<'_, '_> {
             }
             steady
         });
+        if peel {
+            let turns = self.int(TURNS_PER_POLL);
+            carry(self, turns, DEFINED_INT, Carried::Turns);
+        }
         self.jump_with(inside.block, &entering);
         self.resume(inside);
         carried
@@ -210,8 +220,9 @@ impl Builder<'_, '_> {
     }
 
     /// The value that the path brings back for `phi`. If it does not fit, the pass is lost and the phi itself will do.
-    fn coming_back(&mut self, head: usize, phi: Val, what: &Carried) -> Val {
+    fn coming_back(&mut self, head: usize, phi: Val, what: &Carried, turns: Val) -> Val {
         let (value, fits) = match what {
+            Carried::Turns => (turns, true),
             Carried::Slot(slot) => {
                 let (value, fresh) = (self.get(*slot), self.fresh_types(self.get(*slot), phi, 0));
                 let fits = self.types(value).only(self.graph[phi].types);

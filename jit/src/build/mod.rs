@@ -27,7 +27,7 @@ use smallvec::SmallVec;
 
 use crate::Reason;
 use crate::random::Random;
-use crate::ssa::{BlockId, Graph, Inst, Op, Places, Rep, Terminator, Val, Width};
+use crate::ssa::{BlockId, Graph, Inst, Op, Places, Range, Rep, Terminator, Val, Width};
 use frames::Scope;
 use loops::Lessons;
 use paths::Path;
@@ -93,6 +93,8 @@ struct Builder<'m, 'l> {
     path: Path,
     /// Pure instructions by what they compute. One can be used wherever its block dominates.
     known: HashMap<Key, SmallVec<[Val; 1]>>,
+    /// What tests have shown about ints, each from some block on.
+    ranges: HashMap<Val, SmallVec<[(BlockId, Range); 2]>>,
     /// The inputs of the phis of forward joins.
     inputs: HashMap<Val, Vec<Val>>,
     /// A failed expectation of this operation takes a path to its general form, and does not exit.
@@ -129,6 +131,7 @@ impl<'m, 'l> Builder<'m, 'l> {
             frames: Vec::new(),
             path: Path::start(block),
             known: HashMap::default(),
+            ranges: HashMap::default(),
             inputs: HashMap::default(),
             tolerant: false,
             fallbacks: Vec::new(),

@@ -1,6 +1,7 @@
 //! Paths through the function: how they fork, leave for the interpreter, and join.
 
 use hauki_interp::isa::TypeSet;
+use hauki_interp::plan::Relation;
 use smallvec::SmallVec;
 
 use super::Builder;
@@ -140,8 +141,29 @@ impl Builder<'_, '_> {
                 let marker =
                     self.graph.add(Inst { block, ..Inst::new(Op::Guard(test, answer), Rep::None, &[operand]) });
                 self.known.entry(settled(operand, answer)).or_default().push(marker);
+                self.learn_ranges(operand, answer, block);
             }
         }
+    }
+
+    /// Narrows the operands of a comparison of ints by its answer.
+    fn learn_ranges(&mut self, condition: Val, answer: bool, block: BlockId) {
+        let (op, &[a, b]) = (self.graph[condition].op, &self.graph[condition].args[..]) else { return };
+        let (lesser, greater, gap) = match (op, answer) {
+            _ if self.rep(a) != Rep::Int => return,
+            (Op::Below, true) if self.range(b).0 >= 0 => {
+                self.narrow(a, block, (0, i64::MAX));
+                (a, b, 1)
+            }
+            (Op::Compare(Relation::Lt), true) | (Op::Compare(Relation::Ge), false) => (a, b, 1),
+            (Op::Compare(Relation::Le), true) | (Op::Compare(Relation::Gt), false) => (a, b, 0),
+            (Op::Compare(Relation::Gt), true) | (Op::Compare(Relation::Le), false) => (b, a, 1),
+            (Op::Compare(Relation::Ge), true) | (Op::Compare(Relation::Lt), false) => (b, a, 0),
+            _ => return,
+        };
+        let (low, high) = (self.range(lesser).0, self.range(greater).1);
+        self.narrow(lesser, block, (i64::MIN, high.saturating_sub(gap)));
+        self.narrow(greater, block, (low.saturating_add(gap), i64::MAX));
     }
 
     /// Goes on where `condition` has `answer`, and gives the path where it has not.

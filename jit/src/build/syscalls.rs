@@ -88,10 +88,11 @@ impl<'m> Builder<'m, '_> {
             let store = Op::Store {
                 offset: (index * size_of::<Value>()) as i32,
                 old: TypeSet::NONE,
+                new: self.types(value),
                 wide: false,
                 rarely_counted: false,
             };
-            let value = if self.rep(value) == Rep::Int { value } else { self.tagged(value) };
+            let value = self.tagged(value);
             self.emit(Inst::new(store, Rep::None, &[first, value]).held_by(Some(container)));
         }
         Some(container)

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::Builder;
 use crate::Reason;
-use crate::ssa::{ANY_INT, DEFINED_INT, IMMEDIATE, Inst, Op, Places, Range, Rep, SMALL, Val};
+use crate::ssa::{ANY_INT, BlockId, DEFINED_INT, IMMEDIATE, Inst, Op, Places, Range, Rep, SMALL, Val, is_small};
 
 /// What an instruction computes.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -137,12 +137,26 @@ impl Builder<'_, '_> {
         self.graph[value].rep
     }
 
+    /// What the int `value` can be here.
     pub(super) fn range(&self, value: Val) -> Range {
-        self.graph[value].range
+        let known = self.ranges.get(&value).into_iter().flatten().rev().take(8);
+        let here = known.filter(|each| self.graph.dominates(each.0, self.path.block));
+        here.fold(self.graph[value].range, |range, (_, narrower)| (range.0.max(narrower.0), range.1.min(narrower.1)))
+    }
+
+    /// Notes that the int `value` is within `range` for the rest of `block`, and in all that it dominates.
+    pub(super) fn narrow(&mut self, value: Val, block: BlockId, range: Range) {
+        let wider = self.graph[value].range;
+        if self.graph.constant(value).is_none() && (range.0 > wider.0 || range.1 < wider.1) {
+            self.ranges.entry(value).or_default().push((block, range));
+        }
     }
 
     /// The types that `value` can have here.
     pub(super) fn types(&self, value: Val) -> TypeSet {
+        if self.rep(value) == Rep::Int && is_small(self.range(value)) {
+            return TypeSet::SMALL_INT;
+        }
         self.graph.types_at(value, self.path.block, Val(u32::MAX))
     }
 
@@ -153,20 +167,26 @@ impl Builder<'_, '_> {
             (Operator::Add | Operator::Mul | Operator::And, Some(_), None) => return self.int_op(operator, b, a),
             (Operator::Add | Operator::Sub | Operator::Or | Operator::Shl | Operator::Shr, _, Some(0)) => return a,
             (Operator::Mul | Operator::Div, _, Some(1)) => return a,
+            (Operator::Sub, _, Some(less)) => return self.plus(a, less.wrapping_neg()),
             (Operator::Add, _, Some(more)) if self.graph[a].op == Op::Int(Operator::Add) => {
                 if let [base, added] = self.graph[a].args[..]
                     && let Some(added) = self.graph.constant(added)
                 {
-                    return self.plus(base, added.wrapping_add(more));
+                    let range = range_of(Operator::Add, self.range(a), (more, more));
+                    let sum = self.plus(base, added.wrapping_add(more));
+                    self.narrow(sum, self.path.block, range);
+                    return sum;
                 }
             }
             _ => {}
         }
-        self.pure(Inst::new(Op::Int(operator), Rep::Int, &[a, b]).within(range_of(
-            operator,
-            self.range(a),
-            self.range(b),
-        )))
+        let (left, right) = (self.range(a), self.range(b));
+        let is_natural = matches!(operator, Operator::Div | Operator::Mod) && left.0 >= 0 && right.0 >= 0;
+        let op = if is_natural { Op::Natural(operator) } else { Op::Int(operator) };
+        let range = range_of(operator, left, right);
+        let result = self.pure(Inst::new(op, Rep::Int, &[a, b]).within(range));
+        self.narrow(result, self.path.block, range);
+        result
     }
 
     pub(super) fn with_constant(&mut self, operator: Operator, a: Val, n: i64) -> Val {
@@ -248,7 +268,7 @@ impl Builder<'_, '_> {
             }
             Rep::Int if let Some(small) = small => self.tagged_constant(small),
             // Each use gets a box of its own, since it may come to own it.
-            _ => self.emit(Inst::new(Op::Box, Rep::Tagged, &[value]).typed(self.graph[value].types)),
+            _ => self.emit(Inst::new(Op::Box, Rep::Tagged, &[value]).typed(self.types(value))),
         }
     }
 

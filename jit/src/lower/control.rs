@@ -42,6 +42,12 @@ impl Lowering<'_> {
         joined
     }
 
+    /// In the form that becomes one `test` instruction.
+    pub(super) fn has_bits(&mut self, value: ir::Value, mask: i64) -> ir::Value {
+        let bits = self.b.ins().band_imm_u(value, mask);
+        self.b.ins().icmp_imm_u(IntCC::NotEqual, bits, 0)
+    }
+
     pub(super) fn terminator(&mut self, terminator: &Terminator) {
         match terminator {
             Terminator::Unreachable => unreachable!("a path that is alive has been left open"),
@@ -61,6 +67,7 @@ impl Lowering<'_> {
             }
             Terminator::Return(result) => {
                 let result = self.value(*result);
+                let result = self.b.ins().ireduce(types::I32, result);
                 self.b.ins().return_(&[result]);
             }
             Terminator::Exit(exit) => {
@@ -122,7 +129,7 @@ impl Lowering<'_> {
             let matches = if tag == Tag::Box {
                 let kinds =
                     BOXES.iter().filter(|each| wanted.meets(each.0)).fold(0, |kinds, each| kinds | each.1 as i64);
-                self.b.ins().band_imm_u(state, kinds)
+                self.has_bits(state, kinds)
             } else {
                 let kind = if wanted.meets(TypeSet::CLASS) { Kind::Class } else { Kind::Array };
                 self.b.ins().icmp_imm_u(IntCC::Equal, state, kind as i64)
@@ -149,7 +156,7 @@ impl Lowering<'_> {
         match forms.find(|&form| [wanted, possible & !wanted].contains(&zero_for(form))) {
             Some((offset, mask)) => {
                 let shifted = if offset == 0 { value } else { self.b.ins().iadd_imm_s(value, i64::from(offset)) };
-                let bits = self.b.ins().band_imm_u(shifted, i64::from(mask));
+                let bits = self.has_bits(shifted, i64::from(mask));
                 let [nonzero, zero] = if zero_for((offset, mask)) == wanted { [no, yes] } else { [yes, no] };
                 self.b.ins().brif(bits, nonzero, &[], zero, &[]);
             }
@@ -157,7 +164,7 @@ impl Lowering<'_> {
                 // The shift takes five bits of the value, so the set is repeated for the two above the tag.
                 let set = self.b.ins().iconst(types::I32, i64::from(u32::from(wanted) * 0x0101_0101));
                 let shifted = self.b.ins().ushr(set, value);
-                let bit = self.b.ins().band_imm_u(shifted, 1);
+                let bit = self.has_bits(shifted, 1);
                 self.b.ins().brif(bit, yes, &[], no, &[]);
             }
         }

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use super::{Lowering, TRUSTED};
 
 use crate::exit::{ExitMap, ExitTable, FrameMap, Location, Site, leave};
-use crate::ssa::{Exit, Inst, StateId, Test, Val};
+use crate::ssa::{Exit, Inst, StateId, TURNS_PER_POLL, Test, Val, Width};
 
 #[derive(Default)]
 pub(super) struct Exits {
@@ -80,7 +80,7 @@ impl Lowering<'_> {
             let number = self.b.append_block_param(stores, types::I32);
             self.b.switch_to_block(stores);
             let values: Vec<_> = values.into_iter().map(|value| self.value(value)).collect();
-            self.spill(&values, size_of::<u64>());
+            self.spill(&values, Width::U64);
             self.b.ins().jump(tail, &[number.into()]);
         }
         let number = self.b.append_block_param(tail, types::I32);
@@ -107,19 +107,38 @@ impl Lowering<'_> {
         self.b.switch_to_block(next);
     }
 
-    pub(super) fn poll(&mut self, inst: &Inst) {
+    /// Pays `fuel`, and polls the host if that was the last.
+    pub(super) fn poll(&mut self, inst: &Inst, fuel: i64) {
         let (empty, next) = (self.cold_block(), self.new_block());
         let (base, offset) = self.header_field(offset_of!(Header, fuel));
-        let fuel = self.b.ins().load(types::I64, TRUSTED, base, offset);
-        let fuel = self.b.ins().iadd_imm_s(fuel, -1);
-        self.b.ins().store(TRUSTED, fuel, base, offset);
-        let spent = self.b.ins().icmp_imm_s(IntCC::SignedLessThan, fuel, 0);
+        let left = self.b.ins().load(types::I64, TRUSTED, base, offset);
+        let left = self.b.ins().iadd_imm_s(left, -fuel);
+        self.b.ins().store(TRUSTED, left, base, offset);
+        let spent = self.b.ins().icmp_imm_s(IntCC::SignedLessThan, left, 0);
         self.b.ins().brif(spent, empty, &[], next, &[]);
-        self.b.switch_to_block(empty);
-        let answer = self.ask_preserving(Helper::Poll, &[], types::I32);
-        let was_cold = std::mem::replace(&mut self.cold, true);
-        self.exit_if_failed(inst, answer);
-        self.cold = was_cold;
+        self.coldly(empty, |this| {
+            let answer = this.ask_preserving(Helper::Poll, &[], Width::U32);
+            this.exit_if_failed(inst, answer);
+        });
         self.go_to(next);
+    }
+
+    pub(super) fn count_turn(&mut self, inst: &Inst) -> ir::Value {
+        let ([turns], used_up, next) = (self.operands(inst), self.cold_block(), self.new_block());
+        let (turns, left) = (self.b.ins().iadd_imm_s(turns, -1), self.b.append_block_param(next, types::I64));
+        self.b.ins().brif(turns, next, &[turns.into()], used_up, &[]);
+        self.coldly(used_up, |this| this.poll(inst, TURNS_PER_POLL));
+        let fresh = self.word(TURNS_PER_POLL);
+        self.b.ins().jump(next, &[fresh.into()]);
+        self.b.switch_to_block(next);
+        left
+    }
+
+    /// Goes on in `block`, and makes the blocks that `lower` adds cold too.
+    pub(super) fn coldly(&mut self, block: ir::Block, lower: impl FnOnce(&mut Self)) {
+        self.b.switch_to_block(block);
+        let was_cold = std::mem::replace(&mut self.cold, true);
+        lower(self);
+        self.cold = was_cold;
     }
 }

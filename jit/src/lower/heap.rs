@@ -33,8 +33,7 @@ impl Lowering<'_> {
     /// The ledger node of a handle, as an address and a displacement.
     pub(super) fn node(&mut self, handle: ir::Value, tag: Option<u8>) -> (ir::Value, i32) {
         let handle = if tag.is_some() { handle } else { self.b.ins().band_imm_s(handle, !7) };
-        let (base, wide) = (self.word(self.target.addresses.base as i64), self.b.ins().uextend(types::I64, handle));
-        let doubled = self.b.ins().ishl_imm_u(wide, 1);
+        let (base, doubled) = (self.word(self.target.addresses.base as i64), self.b.ins().ishl_imm_u(handle, 1));
         (self.b.ins().iadd(base, doubled), -2 * i32::from(tag.unwrap_or(0)))
     }
 
@@ -96,8 +95,8 @@ impl Lowering<'_> {
     /// Stores an owned, tagged value.
     fn replace(&mut self, (address, offset): (ir::Value, i32), old: Old, new: ir::Value) {
         let may_count = old.types.without(IMMEDIATE) != TypeSet::NONE;
-        let previous = may_count.then(|| self.b.ins().load(types::I32, TRUSTED, address, offset));
-        self.b.ins().store(TRUSTED, new, address, offset);
+        let previous = may_count.then(|| self.peek(address, offset, Width::U32));
+        self.poke(address, offset, Width::U32, new);
         match previous {
             Some(previous) if old.rarely_counted => {
                 let (done, counted) = (self.new_block(), self.cold_block());
@@ -111,20 +110,17 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn store(&mut self, inst: &Inst, offset: i32, old: Old, wide: bool) {
+    pub(super) fn store(&mut self, inst: &Inst, offset: i32, old: Old, new: TypeSet, wide: bool) {
         let [address, value] = self.operands(inst);
         let (slot, stored) = ((address, offset), &self.graph[inst.args[1]]);
-        match (stored.rep, stored.types) {
+        match (stored.rep, new) {
             (Rep::Tagged, _) => self.replace(slot, old, value),
             (Rep::Float, _) => self.store_box(slot, old, Kind::Float, value),
             (_, TypeSet::SMALL_INT) => {
                 let tagged = self.tag_small(value);
                 self.replace(slot, old, tagged);
             }
-            _ if old.types == TypeSet::NONE => {
-                let tagged = self.make_box(inst.args[1]);
-                self.replace(slot, old, tagged);
-            }
+
             _ => {
                 let (small, done) = (self.new_block(), self.new_block());
                 let large = if wide { self.new_block() } else { self.cold_block() };
@@ -153,7 +149,7 @@ impl Lowering<'_> {
             return self.replace(slot, old, boxed);
         }
         let (is_box, is_sole, other, done) = (self.new_block(), self.new_block(), self.cold_block(), self.new_block());
-        let previous = self.b.ins().load(types::I32, TRUSTED, slot.0, slot.1);
+        let previous = self.peek(slot.0, slot.1, Width::U32);
         self.branch_on_tags(previous, 1 << Tag::Box as u8, tags_of(old.types), [is_box, other]);
         self.b.switch_to_block(other);
         self.store_box_by_helper(slot, kind, number);
@@ -179,19 +175,18 @@ impl Lowering<'_> {
         let (has_node, ready, empty, done) = (self.new_block(), self.new_block(), self.cold_block(), self.new_block());
         let (base, nodes) = self.header_field(offset_of!(Header, free_node));
         let (_, blocks) = self.header_field(offset_of!(Header, free_blocks) + usize::from(class) * size_of::<u32>());
-        let free = self.b.ins().load(types::I32, TRUSTED, base, nodes);
+        let free = self.peek(base, nodes, Width::U32);
         self.b.ins().brif(free, has_node, &[], empty, &[]);
         self.b.switch_to_block(has_node);
         let data = self.peek(base, blocks, Width::U32);
         self.b.ins().brif(data, ready, &[], empty, &[]);
 
-        self.b.switch_to_block(empty);
-        let args = [self.word(len.into()), self.word(kind as i64)];
-        let made = self.ask_preserving(Helper::Allocate, &args, types::I32);
-        let was_cold = std::mem::replace(&mut self.cold, true);
-        self.exit_if_failed(inst, made);
-        self.cold = was_cold;
-        self.b.ins().jump(done, &[made.into()]);
+        self.coldly(empty, |this| {
+            let args = [this.word(len.into()), this.word(kind as i64)];
+            let made = this.ask_preserving(Helper::Allocate, &args, Width::U32);
+            this.exit_if_failed(inst, made);
+            this.b.ins().jump(done, &[made.into()]);
+        });
 
         self.b.switch_to_block(ready);
         let (node, block) = (self.pop_node(free), self.block_address(data));
@@ -211,7 +206,7 @@ impl Lowering<'_> {
 
     pub(super) fn find(&mut self, inst: &Inst, hint: Option<u8>, _key: TypeSet) -> ir::Value {
         let [table, key] = self.operands(inst);
-        let Some(hint) = hint.map(i32::from) else { return self.call_plainly(Helper::Find, &[table, key], types::I64) };
+        let Some(hint) = hint.map(i32::from) else { return self.call_plainly(Helper::Find, &[table, key], Width::U64) };
         let (hit, moved, done) = (self.new_block(), self.cold_block(), self.new_block());
         let (node, displacement) = self.node(table, Some(Tag::Mapping as u8));
         let data = self.peek(node, displacement + DATA, Width::U32);
@@ -225,10 +220,10 @@ impl Lowering<'_> {
         }
         let position = (mapping::KEYS as i32 + hint) * WORD;
         let found = self.b.ins().load(types::I32, TRUSTED, words, position);
-        let same = self.b.ins().icmp(IntCC::Equal, found, key);
+        let same = self.b.ins().icmp_imm_u(IntCC::Equal, found, self.graph.constant(inst.args[1]).unwrap_or(0));
         self.b.ins().brif(same, hit, &[], moved, &[]);
         self.b.switch_to_block(moved);
-        let slot = self.ask_preserving(Helper::Find, &[table, key], types::I64);
+        let slot = self.ask_preserving(Helper::Find, &[table, key], Width::U64);
         self.b.ins().jump(done, &[slot.into()]);
         self.b.switch_to_block(hit);
         let keys = self.b.ins().ishl_imm_u(capacity, 2);

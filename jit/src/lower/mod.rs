@@ -13,7 +13,7 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
-use hauki_interp::Value;
+
 use hauki_interp::native::helpers::Helper;
 use hauki_interp::native::{Addresses, Header, REGISTER_ARGUMENTS};
 
@@ -50,6 +50,7 @@ pub fn lower(graph: &Graph, target: Target, isa: &dyn TargetIsa) -> (ir::Functio
         blocks: vec![None; graph.blocks.len()],
         values: vec![None; graph.insts.len()],
         parameters: Vec::new(),
+        base: None,
         b,
         graph,
         target,
@@ -76,8 +77,8 @@ fn signature(convention: CallConv, params: impl IntoIterator<Item = ir::Type>, r
 fn type_of(rep: Rep) -> Option<ir::Type> {
     match rep {
         Rep::None => None,
-        Rep::Tagged => Some(types::I32),
-        Rep::Int => Some(types::I64),
+        // A tagged value has zeros above it, ready to be used in an address.
+        Rep::Tagged | Rep::Int => Some(types::I64),
         Rep::Float => Some(types::F64),
         Rep::Bool => Some(types::I8),
     }
@@ -90,6 +91,8 @@ struct Lowering<'a> {
     blocks: Vec<Option<ir::Block>>,
     values: Vec<Option<ir::Value>>,
     parameters: Vec<ir::Value>,
+    /// The ledger's address. All others in the region are counted from it, so one register serves.
+    base: Option<ir::Value>,
     /// For the windows of helpers and the values of exits. It grows to fit the largest.
     scratch: ir::StackSlot,
     /// Slow paths must preserve the float registers too.
@@ -117,6 +120,9 @@ impl Lowering<'_> {
         for &id in blocks {
             self.cold = self.graph[id].cold;
             self.b.switch_to_block(self.block(id));
+            if self.base.is_none() {
+                self.base = Some(self.b.ins().iconst(types::I64, self.target.addresses.base as i64));
+            }
             for &inst in &self.graph[id].insts {
                 self.values[inst.0 as usize] = self.instruction(inst);
             }
@@ -130,9 +136,9 @@ impl Lowering<'_> {
         match inst.op {
             Op::Const(_) | Op::Phi => return None,
             Op::Guard(test, answer) => self.guard(inst, test, answer),
-            Op::Poll => self.poll(inst),
-            Op::Store { offset, old, wide, rarely_counted } => {
-                self.store(inst, offset, Old { types: old, rarely_counted }, wide)
+            Op::Poll => self.poll(inst, 1),
+            Op::Store { offset, old, new, wide, rarely_counted } => {
+                self.store(inst, offset, Old { types: old, rarely_counted }, new, wide)
             }
             Op::Retain(types) => self.retain(inst.args[0], types),
             Op::Release(types) => {
@@ -151,10 +157,11 @@ impl Lowering<'_> {
     fn expression(&mut self, inst: &crate::ssa::Inst) -> ir::Value {
         match inst.op {
             Op::Frame => self.parameters[0],
-            Op::Argument(index) => self.parameters[1 + usize::from(index)],
+            Op::Argument(index) => self.b.ins().uextend(types::I64, self.parameters[1 + usize::from(index)]),
             Op::StackPointer => self.b.ins().get_stack_pointer(types::I64),
+            Op::CountTurn => self.count_turn(inst),
             Op::Is(test) => self.test_value(test, inst.args[0]),
-            Op::Box => self.make_box(inst.args[0]),
+            Op::Box => self.make_box(inst.args[0], inst.types),
             Op::Unbox(types) => self.unbox(inst, types),
             Op::Node { tag, offset, width } => {
                 let [handle] = self.operands(inst);
@@ -167,14 +174,17 @@ impl Lowering<'_> {
             }
             Op::Load { offset } | Op::Take { offset } => {
                 let [address] = self.operands(inst);
-                self.b.ins().load(types::I32, TRUSTED, address, offset)
+                self.peek(address, offset, Width::U32)
             }
             Op::Allocate { kind, len } => self.allocate(inst, kind, len),
             Op::Find { hint, key } => self.find(inst, hint, key),
             Op::Helper { helper, window } => self.call_helper(inst, helper, window.into()),
             Op::Call => {
                 let args: Vec<_> = inst.args.iter().map(|&arg| self.value(arg)).collect();
-                self.call(CallConv::SystemV, args[0], &args[1..], Some(types::I32))[0]
+                let values = args[2..].iter().map(|&arg| self.b.ins().ireduce(types::I32, arg));
+                let passed: Vec<_> = [args[1]].into_iter().chain(values).collect();
+                let result = self.call(CallConv::SystemV, args[0], &passed, Some(types::I32))[0];
+                self.b.ins().uextend(types::I64, result)
             }
             _ => self.arithmetic(inst),
         }
@@ -201,6 +211,7 @@ impl Lowering<'_> {
     fn value(&mut self, value: Val) -> ir::Value {
         match (self.graph.constant(value), self.graph[value].rep) {
             (Some(bits), Rep::Float) => self.b.ins().f64const(f64::from_bits(bits as u64)),
+            (Some(bits), Rep::Int) => self.word(bits),
             (Some(bits), rep) => self.b.ins().iconst(type_of(rep).unwrap_or(types::I64), bits),
             (None, _) => self.values[value.0 as usize].expect("a value is defined before it is used"),
         }
@@ -211,7 +222,13 @@ impl Lowering<'_> {
     }
 
     fn word(&mut self, n: i64) -> ir::Value {
-        self.b.ins().iconst(types::I64, n)
+        match (self.base, i32::try_from(n.wrapping_sub(self.target.addresses.base as i64))) {
+            (Some(base), Ok(0)) => base,
+            (Some(base), Ok(distance)) if i32::try_from(n).is_err() => {
+                self.b.ins().iadd_imm_s(base, i64::from(distance))
+            }
+            _ => self.b.ins().iconst(types::I64, n),
+        }
     }
 
     /// The ledger's address, and where a field of the header is from there. One constant serves both.
@@ -230,11 +247,11 @@ impl Lowering<'_> {
     }
 
     fn poke(&mut self, address: ir::Value, offset: i32, width: Width, value: ir::Value) {
-        match (width, self.b.func.dfg.value_type(value)) {
-            (Width::U8, _) => self.b.ins().istore8(TRUSTED, value, address, offset),
-            (Width::U16, _) => self.b.ins().istore16(TRUSTED, value, address, offset),
-            (Width::U32 | Width::I32, types::I64) => self.b.ins().istore32(TRUSTED, value, address, offset),
-            _ => self.b.ins().store(TRUSTED, value, address, offset),
+        match width {
+            Width::U8 => self.b.ins().istore8(TRUSTED, value, address, offset),
+            Width::U16 => self.b.ins().istore16(TRUSTED, value, address, offset),
+            Width::U32 | Width::I32 => self.b.ins().istore32(TRUSTED, value, address, offset),
+            Width::U64 => self.b.ins().store(TRUSTED, value, address, offset),
         };
     }
 
@@ -262,9 +279,13 @@ impl Lowering<'_> {
     }
 
     /// An ordinary call, for a helper on a hot path.
-    fn call_plainly(&mut self, helper: Helper, args: &[ir::Value], result: ir::Type) -> ir::Value {
+    fn call_plainly(&mut self, helper: Helper, args: &[ir::Value], result: Width) -> ir::Value {
         let (args, code) = (self.with_header(args), self.word(helper.address() as i64));
-        self.call(CallConv::SystemV, code, &args, Some(result))[0]
+        if result == Width::U64 {
+            return self.call(CallConv::SystemV, code, &args, Some(types::I64))[0];
+        }
+        let value = self.call(CallConv::SystemV, code, &args, Some(types::I32))[0];
+        self.b.ins().uextend(types::I64, value)
     }
 
     /// A call that changes no register. It takes up to four arguments.
@@ -275,19 +296,20 @@ impl Lowering<'_> {
     }
 
     /// As `call_preserving`, for a helper that has a result.
-    fn ask_preserving(&mut self, helper: Helper, args: &[ir::Value], result: ir::Type) -> ir::Value {
+    fn ask_preserving(&mut self, helper: Helper, args: &[ir::Value], result: Width) -> ir::Value {
         self.call_preserving(helper, args);
         let (base, offset) = self.header_field(offset_of!(Header, result));
-        self.b.ins().load(result, TRUSTED, base, offset)
+        self.peek(base, offset, result)
     }
 
-    /// Stores `values` in the scratch slot, `stride` bytes apart.
-    fn spill(&mut self, values: &[ir::Value], stride: usize) {
-        let slot = &mut self.b.func.sized_stack_slots[self.scratch];
+    /// Stores `values` in the scratch slot, one after another.
+    fn spill(&mut self, values: &[ir::Value], width: Width) {
+        let (stride, slot) =
+            (if width == Width::U32 { 4 } else { 8 }, &mut self.b.func.sized_stack_slots[self.scratch]);
         slot.size = slot.size.max((values.len() * stride) as u32);
         let address = self.scratch_address();
         for (index, &value) in values.iter().enumerate() {
-            self.b.ins().store(TRUSTED, value, address, (index * stride) as i32);
+            self.poke(address, (index * stride) as i32, width, value);
         }
     }
 
@@ -299,10 +321,10 @@ impl Lowering<'_> {
         let mut args: Vec<_> = inst.args.iter().map(|&arg| self.value(arg)).collect();
         if matches!(helper, Helper::Syscall | Helper::Call) {
             let values = args.split_off(args.len() - window);
-            self.spill(&values, size_of::<Value>());
+            self.spill(&values, Width::U32);
             args.push(self.scratch_address());
         }
-        let ty = type_of(inst.rep).unwrap_or(types::I64);
+        let ty = if inst.rep == Rep::Tagged { Width::U32 } else { Width::U64 };
         let result = if self.cold && args.len() <= preserve::MAX_ARGUMENTS {
             self.ask_preserving(helper, &args, ty)
         } else {

@@ -11,7 +11,7 @@ use hauki_interp::plan::Relation;
 use hauki_interp::{Tag, Value};
 
 use super::{Lowering, TRUSTED};
-use crate::ssa::{IMMEDIATE, Inst, Op, Rep, Val};
+use crate::ssa::{IMMEDIATE, Inst, Op, Rep, Val, Width};
 
 /// Where a wide int or float lies in its node.
 pub(super) const NUMBER: i32 = offset_of!(Node, len) as i32;
@@ -19,14 +19,18 @@ pub(super) const NUMBER: i32 = offset_of!(Node, len) as i32;
 impl Lowering<'_> {
     pub(super) fn arithmetic(&mut self, inst: &Inst) -> ir::Value {
         let args: Vec<_> = inst.args.iter().map(|&arg| self.value(arg)).collect();
+        if let Op::Int(operator @ (Operator::Div | Operator::Mod)) | Op::Natural(operator) = inst.op
+            && let Some(divisor @ 2..) = self.graph.constant(inst.args[1])
+        {
+            return self.divide_by_constant(operator, args[0], divisor, matches!(inst.op, Op::Natural(_)));
+        }
         let (ins, a) = (self.b.ins(), args[0]);
-        let unsigned = inst.args.iter().all(|&arg| self.graph[arg].range.0 >= 0);
         match inst.op {
             Op::Int(Operator::Sub) => ins.isub(a, args[1]),
             Op::Int(Operator::Mul) => ins.imul(a, args[1]),
-            Op::Int(Operator::Div) if unsigned => ins.udiv(a, args[1]),
+            Op::Natural(Operator::Div) => ins.udiv(a, args[1]),
             Op::Int(Operator::Div) => ins.sdiv(a, args[1]),
-            Op::Int(Operator::Mod) if unsigned => ins.urem(a, args[1]),
+            Op::Natural(_) => ins.urem(a, args[1]),
             Op::Int(Operator::Mod) => ins.srem(a, args[1]),
             Op::Int(Operator::And) => ins.band(a, args[1]),
             Op::Int(Operator::Or) => ins.bor(a, args[1]),
@@ -59,10 +63,38 @@ impl Lowering<'_> {
             Op::Below => ins.icmp(IntCC::UnsignedLessThan, a, args[1]),
             Op::Not => ins.bxor_imm_u(a, 1),
             Op::Select => ins.select(a, args[1], args[2]),
-            Op::Widen => ins.uextend(types::I64, a),
-            Op::Handle => ins.ireduce(types::I32, a),
+            Op::Widen if self.graph[inst.args[0]].rep == Rep::Bool => ins.uextend(types::I64, a),
+            Op::Widen | Op::Handle => a,
             op => unreachable!("{op:?} is lowered elsewhere"),
         }
+    }
+
+    /// `n / divisor` or `n % divisor` by multiplication (Granlund and Montgomery). A `natural` `n` is not negative.
+    fn divide_by_constant(&mut self, operator: Operator, n: ir::Value, divisor: i64, natural: bool) -> ir::Value {
+        let bits = (divisor - 1).ilog2() + 1;
+        if natural && divisor.count_ones() == 1 {
+            let ins = self.b.ins();
+            return if operator == Operator::Div {
+                ins.ushr_imm_u(n, i64::from(bits))
+            } else {
+                ins.band_imm_u(n, divisor - 1)
+            };
+        }
+        let multiplier = self.b.ins().iconst(types::I64, ((1u128 << (63 + bits)) / divisor as u128 + 1) as i64);
+        let quotient = if natural {
+            let high = self.b.ins().umulhi(n, multiplier);
+            self.b.ins().ushr_imm_u(high, i64::from(bits - 1))
+        } else {
+            let high = self.b.ins().smulhi(n, multiplier);
+            let high = self.b.ins().iadd(high, n);
+            let (floor, sign) = (self.b.ins().sshr_imm_u(high, i64::from(bits - 1)), self.b.ins().sshr_imm_u(n, 63));
+            self.b.ins().isub(floor, sign)
+        };
+        if operator == Operator::Div {
+            return quotient;
+        }
+        let whole = self.b.ins().imul_imm_s(quotient, divisor);
+        self.b.ins().isub(n, whole)
     }
 
     pub(super) fn fits_small(&mut self, n: ir::Value) -> ir::Value {
@@ -73,11 +105,13 @@ impl Lowering<'_> {
     pub(super) fn tag_small(&mut self, n: ir::Value) -> ir::Value {
         let low = self.b.ins().ireduce(types::I32, n);
         let shifted = self.b.ins().ishl_imm_u(low, 3);
-        self.b.ins().iadd_imm_s(shifted, Tag::Int as i64)
+        let tagged = self.b.ins().bor_imm_u(shifted, Tag::Int as i64);
+        self.b.ins().uextend(types::I64, tagged)
     }
 
     fn untag_small(&mut self, value: ir::Value) -> ir::Value {
-        let wide = self.b.ins().sextend(types::I64, value);
+        let low = self.b.ins().ireduce(types::I32, value);
+        let wide = self.b.ins().sextend(types::I64, low);
         self.b.ins().sshr_imm_u(wide, 3)
     }
 
@@ -88,9 +122,9 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn make_box(&mut self, raw: Val) -> ir::Value {
+    pub(super) fn make_box(&mut self, raw: Val, types: TypeSet) -> ir::Value {
         let number = self.value(raw);
-        match self.graph[raw].types {
+        match types {
             TypeSet::SMALL_INT => self.tag_small(number),
             TypeSet::FLOAT => self.new_box(Kind::Float, number),
             _ => {
@@ -109,14 +143,14 @@ impl Lowering<'_> {
 
     fn box_by_helper(&mut self, kind: Kind, number: ir::Value) -> ir::Value {
         let args = [self.word(kind as i64), self.bits_of(number)];
-        self.ask_preserving(Helper::Box, &args, types::I32)
+        self.ask_preserving(Helper::Box, &args, Width::U32)
     }
 
     /// A box from the free list.
     pub(super) fn new_box(&mut self, kind: Kind, number: ir::Value) -> ir::Value {
         let (ready, empty, done) = (self.new_block(), self.cold_block(), self.new_block());
         let (base, head) = self.header_field(offset_of!(Header, free_node));
-        let free = self.b.ins().load(types::I32, TRUSTED, base, head);
+        let free = self.peek(base, head, Width::U32);
         self.b.ins().brif(free, ready, &[], empty, &[]);
         self.b.switch_to_block(empty);
         let boxed = self.box_by_helper(kind, number);
@@ -149,7 +183,7 @@ impl Lowering<'_> {
         }
         let (small, wide, done) = (self.new_block(), self.new_block(), self.new_block());
         // Of these tags only a box's lacks this bit.
-        let is_small = self.b.ins().band_imm_u(value, 2);
+        let is_small = self.has_bits(value, 2);
         self.b.ins().brif(is_small, small, &[], wide, &[]);
         self.b.switch_to_block(wide);
         let number = boxed(self);

@@ -10,7 +10,7 @@ mod print;
 use hauki_interp::isa::{Origin, TypeSet};
 use smallvec::SmallVec;
 
-pub use op::{Op, Test, Width};
+pub use op::{Op, TURNS_PER_POLL, Test, Width};
 pub use places::{Numbering, Places};
 
 use crate::Reason;
@@ -46,6 +46,10 @@ pub const IMMEDIATE: TypeSet = TypeSet::SMALL_INT.or(TypeSet::NIL);
 pub type Range = (i64, i64);
 pub const ANY_INT: Range = (i64::MIN, i64::MAX);
 pub const SMALL: Range = (hauki_interp::Value::MIN_SMALL, hauki_interp::Value::MAX_SMALL);
+
+pub fn is_small(range: Range) -> bool {
+    SMALL.0 <= range.0 && range.1 <= SMALL.1
+}
 
 #[derive(Clone, Debug)]
 pub struct Inst {
@@ -215,8 +219,7 @@ impl Inst {
 
     /// For an int.
     pub fn within(self, range: Range) -> Self {
-        let small = SMALL.0 <= range.0 && range.1 <= SMALL.1;
-        Self { range, types: if small { TypeSet::SMALL_INT } else { DEFINED_INT }, ..self }
+        Self { range, types: if is_small(range) { TypeSet::SMALL_INT } else { DEFINED_INT }, ..self }
     }
 
     pub fn held_by(self, holder: Option<Val>) -> Self {

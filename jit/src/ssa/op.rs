@@ -5,6 +5,8 @@ use hauki_interp::native::Kind;
 use hauki_interp::native::helpers::Helper;
 use hauki_interp::plan::Relation;
 
+pub const TURNS_PER_POLL: i64 = 256;
+
 /// How a field is read: its size, with zeros or its sign above it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Width {
@@ -52,6 +54,8 @@ pub enum Op {
 
     /// `(a, b)`, wrapping. A divisor is neither 0 nor, with the lowest int, -1.
     Int(Operator),
+    /// `(a, b)`: the quotient or remainder of ints that are not negative.
+    Natural(Operator),
     /// `(a, b)`.
     Float(Operator),
     FloatNeg,
@@ -102,10 +106,11 @@ pub enum Op {
     Take {
         offset: i32,
     },
-    /// `(address, value)`: stores any value in a slot that holds one of `old`. `wide` expects ints that need a box.
+    /// `(address, value)`: stores one of `new` in a slot that holds one of `old`. `wide` expects ints that need a box.
     Store {
         offset: i32,
         old: TypeSet,
+        new: TypeSet,
         wide: bool,
         rarely_counted: bool,
     },
@@ -124,6 +129,8 @@ pub enum Op {
     Guard(Test, bool),
     /// Pays one unit of fuel.
     Poll,
+    /// `(turns)`: counts a turn of a tight loop in a register, and pays for `TURNS_PER_POLL` when they are used up.
+    CountTurn,
     /// `(arguments...)`, of which the last `window` are passed in memory. With an exit, it leaves if the helper fails.
     Helper {
         helper: Helper,
