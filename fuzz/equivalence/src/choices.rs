@@ -1,6 +1,16 @@
 //! Reads an input as a series of choices, and holds what both generators choose from.
 
-pub struct Choices<'a>(std::slice::Iter<'a, u8>);
+use std::collections::HashMap;
+use std::panic::Location;
+
+/// A fault needs several features to meet, which even odds make rare. So each program has habits: a place in a
+/// generator tends to choose as it did the first time.
+pub struct Choices<'a> {
+    input: std::slice::Iter<'a, u8>,
+    habits: HashMap<&'static Location<'static>, u8>,
+    /// How many of 256 choices follow the habit.
+    stubbornness: u8,
+}
 
 /// What a place is meant to hold. Surprises put other things there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,27 +44,42 @@ impl Sort {
 /// The limits of the immediate form, of machine words, of exact floats and of bytes.
 const EDGES: [i64; 10] = [1 << 28, -(1 << 28), 1 << 31, -(1 << 31), i64::MIN, 1 << 32, 1 << 62, 1 << 53, 1 << 27, 256];
 
+/// Ints to try one expression on, from the plain to the extreme, so that the later ones can come as a surprise.
+pub fn probes() -> impl Iterator<Item = i64> + Clone {
+    let edges = EDGES.into_iter().rev().flat_map(|edge| [edge.wrapping_sub(1), edge, edge.wrapping_add(1)]);
+    [1, 2, 7, 0, -1, -5, 63, 64].into_iter().chain(edges)
+}
+
 impl<'a> Choices<'a> {
     pub fn new(input: &'a [u8]) -> Self {
-        Self(input.iter())
+        let mut input = input.iter();
+        let stubbornness = input.next().map_or(0, |&byte| [0, 70, 120, 170][usize::from(byte % 4)]);
+        Self { input, habits: HashMap::new(), stubbornness }
     }
 
     /// Past the end of the input every choice is 0, so the first alternative must be one that ends.
+    #[track_caller]
     pub fn below(&mut self, count: usize) -> usize {
-        self.0.next().map_or(0, |&byte| usize::from(byte) % count)
+        let Some(&byte) = self.input.next() else { return 0 };
+        let habit = *self.habits.entry(Location::caller()).or_insert(byte);
+        // Scrambled, so that what is left of the bytes still reaches every alternative.
+        usize::from(if byte.wrapping_mul(167) < self.stubbornness { habit } else { byte }) % count
     }
 
+    #[track_caller]
     pub fn one_in(&mut self, count: usize) -> bool {
         self.below(count) == count - 1
     }
 
+    #[track_caller]
     pub fn pick<T: Clone>(&mut self, items: &[T]) -> T {
         items[self.below(items.len())].clone()
     }
 
+    #[track_caller]
     pub fn pick_any<T: Clone>(&mut self, items: impl IntoIterator<Item = T>) -> Option<T> {
         let items: Vec<_> = items.into_iter().collect();
-        (!items.is_empty()).then(|| self.pick(&items))
+        if items.is_empty() { None } else { Some(self.pick(&items)) }
     }
 
     pub fn sort(&mut self) -> Sort {

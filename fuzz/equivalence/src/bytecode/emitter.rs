@@ -138,7 +138,7 @@ impl<'a, 'input> Emitter<'a, 'input> {
 
     /// Calls itself while its first argument is 1, 2 or 3.
     fn recurse(&mut self, second: Home) {
-        let (top, done, first) = (self.top, self.asm.label(), At(self.places[0].home));
+        let (top, done, first) = (self.top, self.asm.label(), self.first_argument());
         for (opcode, bound) in [(Opcode::Gt, 0), (Opcode::Lt, 4)] {
             self.binary(opcode, [first, Number(bound)], top, 0);
             self.asm.jump(Opcode::JumpUnless, top, done);
@@ -259,14 +259,15 @@ impl<'a, 'input> Emitter<'a, 'input> {
         self.asm.line(&self.file, self.line);
         let top = self.top;
         match self.choices.below(if nesting < 3 && self.room > 0 { 26 } else { 16 }) {
-            0..=2 => {
+            0 | 1 => {
                 let sort = self.choices.sort();
                 let (home, value) = (self.home(sort, true), self.operand(Of(sort), top, 2));
                 self.store(home, value);
             }
-            3..=5 => self.modify(),
-            6 => self.interfere(nesting),
-            7 | 8 => self.set_element(),
+            2 if self.afford(40) => self.probe(),
+            2..=5 => self.modify(),
+            6 | 8 => self.interfere(nesting),
+            7 => self.set_element(),
             9 => self.declare(),
             10 | 11 => {
                 let sort = self.choices.pick(self.functions).result;
@@ -309,6 +310,40 @@ impl<'a, 'input> Emitter<'a, 'input> {
             23 => self.switch(nesting),
             _ => self.protect(nesting),
         }
+    }
+
+    /// Tries operations on many values, which costs little beside compiling them.
+    fn probe(&mut self) {
+        let [counter, digest, a, b, result] = std::array::from_fn(|index| self.top + index as u8);
+        let on_ints = !self.choices.one_in(3);
+        let source = if on_ints { HostCall::Probe } else { HostCall::Oddity }.id();
+        let [count, sum] = [counter, digest].map(|register| At(Home::Register(register)));
+        self.asm.load_int(counter, if on_ints { 38 } else { 22 });
+        self.term(self.first_argument(), digest, 0);
+        let head = self.asm.here();
+        self.windowed(Opcode::Syscall, source, &[count], a, 0);
+        self.windowed(Opcode::Syscall, source, &[sum], b, 0);
+        if on_ints {
+            for _ in 0..=self.choices.below(4) {
+                self.arithmetic([a, b], result, 3);
+                self.binary(Opcode::Mul, [sum, Number(31)], result + 1, 0);
+                self.asm.emit(Opcode::Add, digest, result, u32::from(result + 1));
+            }
+        } else {
+            let (start, outer) = (self.asm.here(), std::mem::replace(&mut self.top, result));
+            self.operation_on([a, b]);
+            self.top = outer;
+            self.handle(start, result, false, |_| {});
+            self.windowed(Opcode::Syscall, HostCall::Print.id(), &[At(Home::Register(result))], result + 1, 0);
+        }
+        self.asm.load_int(result, -1);
+        self.update(Home::Register(counter), Operator::Step, result);
+        self.asm.jump(Opcode::JumpIf, counter, head);
+        self.windowed(Opcode::Syscall, HostCall::Print.id(), &[sum], result, 0);
+    }
+
+    fn first_argument(&self) -> Term {
+        At(self.places[0].home)
     }
 
     /// `op=` on some kind of place.
@@ -386,7 +421,11 @@ impl<'a, 'input> Emitter<'a, 'input> {
                 let terms = [if intrinsic == Intrinsic::ClosureAlloc { Number(99) } else { Any }, Any, Any, Index];
                 self.intrinsic(intrinsic, &terms[..count], top, 0);
             }
-            6 | 7 => self.any_operation(),
+            6 | 7 => {
+                // Stale temporaries are among these.
+                let operands = [(); 2].map(|()| self.choices.below(usize::from(top) + 3) as u8);
+                self.operation_on(operands);
+            }
             _ => self.term(Any, top, 1),
         }
         let sort = self.choices.sort();
@@ -394,15 +433,30 @@ impl<'a, 'input> Emitter<'a, 'input> {
         self.store(home, top);
     }
 
-    /// Any instruction on registers, the stale temporaries among them.
-    fn any_operation(&mut self) {
+    /// Any operation, whatever the types in these registers. Its result is in the first free one.
+    fn operation_on(&mut self, [a, b]: [Reg; 2]) {
+        use Intrinsic::*;
+        let (top, [left, right]) = (self.top, [a, b].map(|register| At(Home::Register(register))));
+        let right = if self.choices.one_in(3) { Literal(self.choices.pick(&Sort::ALL[..3])) } else { right };
+        if self.choices.one_in(3) {
+            let unary = [Sizeof, FloatToInt, IntToFloat, Sqrt, Elements, Keys, RefGet];
+            let (intrinsic, count) = match self.choices.below(3) {
+                0 => (self.choices.pick(&unary), 1),
+                1 => (self.choices.pick(&[MapGet, FromEnd, RangeGet, MemberGet, MapAlloc]), 2),
+                _ => (self.choices.pick(&[MapSet, MemberSet, RangeGet]), 3),
+            };
+            return self.intrinsic(intrinsic, &[left, right, left][..count], top, 0);
+        }
         let fits = |opcode: &&Opcode| matches!(opcode.operands(), [Operand::Register, _, Operand::Register]);
-        let opcode = *self.choices.pick_any(Opcode::ALL.iter().filter(fits)).unwrap_or(&Opcode::Move);
-        let [b, x] = [(); 2].map(|()| self.choices.below(usize::from(self.top) + 3) as u8);
-        let operator = self.choices.pick(Operator::ALL);
-        match opcode {
-            Opcode::Update => self.update(Home::Register(self.top + x % 2), operator, self.top),
-            _ => self.asm.emit(opcode, self.top, b, x.into()),
+        match *self.choices.pick_any(Opcode::ALL.iter().filter(fits)).unwrap_or(&Opcode::Move) {
+            Opcode::Update | Opcode::Move => {
+                let operator = self.choices.pick(Operator::ALL);
+                self.term(left, top + 1, 0);
+                self.term(right, top, 0);
+                self.update(Home::Register(top + 1), operator, top);
+            }
+            opcode if opcode.operands()[1] == Operand::Unused => self.asm.emit(opcode, top, 0, a.into()),
+            opcode => self.binary(opcode, [left, right], top, 0),
         }
     }
 
@@ -481,26 +535,33 @@ impl<'a, 'input> Emitter<'a, 'input> {
 
     /// A block with a handler, which keeps the error or raises it again.
     fn protect(&mut self, nesting: usize) {
-        let (start, done, cleanup) = (self.asm.here(), self.asm.label(), self.choices.one_in(4));
+        let (start, cleanup, error) = (self.asm.here(), self.choices.one_in(4), self.top);
         self.block(nesting);
         let skip = self.unless();
         self.hazard();
         self.asm.bind(skip);
-        let end = self.asm.here();
+        self.handle(start, error, cleanup, |this| {
+            this.top += 1;
+            if this.choices.one_in(2) {
+                this.block(nesting + 1);
+            }
+            this.top -= 1;
+            if cleanup {
+                this.intrinsic(Intrinsic::Rethrow, &[At(Home::Register(error))], error + 1, 0);
+            } else {
+                this.store(Home::Variable(SEEN), error);
+            }
+        });
+    }
+
+    /// Gives the code since `start` a handler.
+    fn handle(&mut self, start: Label, error: Reg, cleanup: bool, body: impl FnOnce(&mut Self)) {
+        let (end, done) = (self.asm.here(), self.asm.label());
         self.asm.jump(Opcode::Jump, 0, done);
-        let (handler, error) = (self.asm.here(), self.top);
+        let handler = self.asm.here();
         self.asm.emit(Opcode::Catch, error, 0, 0);
         self.asm.handler(start, end, handler, cleanup);
-        self.top += 1;
-        if self.choices.one_in(2) {
-            self.block(nesting + 1);
-        }
-        self.top -= 1;
-        if cleanup {
-            self.intrinsic(Intrinsic::Rethrow, &[At(Home::Register(error))], error + 1, 0);
-        } else {
-            self.store(Home::Variable(SEEN), error);
-        }
+        body(self);
         self.asm.bind(done);
     }
 }

@@ -247,6 +247,26 @@ impl Emitter<'_, '_> {
         }
     }
 
+    /// Operators alone, on the ints in these registers and constants.
+    pub(super) fn arithmetic(&mut self, operands: [Reg; 2], to: Reg, depth: usize) {
+        use Opcode::*;
+        if depth == 0 || self.choices.one_in(8) {
+            return self.asm.emit(Move, to, 0, self.choices.pick(&operands).into());
+        }
+        let opcode = self.choices.pick(&[Add, Sub, Mul, Div, Mod, And, Or, Xor, Shl, Shr, Lt, Ge, Eq, Gt, Add, And]);
+        self.arithmetic(operands, to, depth - 1);
+        match self.choices.below(3) {
+            0 => self.arithmetic(operands, to + 1, depth - 1),
+            _ => self.literal(Sort::Int, to + 1),
+        }
+        let (left, right) = if self.choices.one_in(5) { (to + 1, to) } else { (to, to + 1) };
+        if matches!(opcode, Div | Mod) {
+            self.asm.load_int(to + 2, 1);
+            self.asm.emit(Or, right, right, u32::from(to + 2));
+        }
+        self.asm.emit(opcode, to, left, right.into());
+    }
+
     fn test(&mut self, to: Reg, depth: usize) {
         use Opcode::*;
         let (depth, relation) = (depth.saturating_sub(1), self.choices.pick(&[Lt, Le, Gt, Ge, Eq, Ne]));

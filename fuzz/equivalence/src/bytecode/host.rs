@@ -6,6 +6,7 @@ use hauki_interp::isa::{Intrinsic, Origin};
 use hauki_interp::{Args, Effects, Error, Hooks, Machine, Memory, Result, Setup, Syscall, SyscallFn, Value};
 use memmap2::{MmapMut, MmapOptions};
 
+use crate::choices::probes;
 use crate::transcript::{Transcript, describe};
 use crate::{FUEL, LIMITS};
 
@@ -46,6 +47,10 @@ pub enum HostCall {
     Wait,
     /// `(closure, arguments...)`: calls it from the host.
     Nested,
+    /// `(n)`: one of more and more extreme ints, as the rounds go by.
+    Probe,
+    /// `(n)`: one of more and more kinds of value.
+    Oddity,
 }
 
 impl HostCall {
@@ -55,7 +60,7 @@ impl HostCall {
 }
 
 /// In the order of [`HostCall`].
-pub const SYSCALLS: [(&str, Effects, SyscallFn); 10] = [
+pub const SYSCALLS: [(&str, Effects, SyscallFn); 12] = [
     ("round", Effects::Pure, |machine, _| Ok(Value::small(machine.host::<Host>().round))),
     ("object", Effects::Pure, |machine, args| {
         let objects = &machine.host::<Host>().objects;
@@ -77,7 +82,31 @@ pub const SYSCALLS: [(&str, Effects, SyscallFn); 10] = [
     }),
     ("wait", Effects::Any, |_, _| Err(Error::wait(SYSCALL_WAIT))),
     ("nested", Effects::Any, |machine, args| machine.call_closure(args[0], args.rest(1))),
+    ("probe", Effects::Pure, |machine, args| {
+        let int = probes().cycle().nth(widening(machine, args)?).unwrap_or(0);
+        Ok(machine.new_int(int))
+    }),
+    ("oddity", Effects::Pure, |machine, args| {
+        oddity(machine, widening(machine, args)?, &machine.host::<Host>().objects[..1])
+    }),
 ];
+
+/// The first argument, brought into a range that grows with the rounds.
+fn widening(machine: &Machine, args: &Args<'_>) -> Result<usize> {
+    Ok(args.int(machine, 0)? as usize % (2 * machine.host::<Host>().round as usize + 2))
+}
+
+/// A value that code is unlikely to have met, or one of the `others`.
+pub fn oddity(machine: &Machine, number: usize, others: &[Value]) -> Result<Value> {
+    let ints = [1, 0, -1, 1 << 28, (1 << 28) - 1, -(1 << 28), i64::MAX, i64::MIN].map(|n| machine.new_int(n));
+    let floats = [0.0, 2.5, f64::NAN, f64::INFINITY].map(|x| machine.new_float(x));
+    let texts = [machine.new_string("")?, machine.new_string("é\r\nodd")?, machine.new_string("north")?];
+    let mixed = [floats[1], ints[3], texts[2], Value::NIL];
+    let arrays = [machine.empty_array(), machine.new_array(&mixed)?, machine.new_class(&mixed[..2])?];
+    let rest = [machine.new_mapping(0)?, machine.new_buffer(&[1, 200])?, Value::NIL];
+    let all = [&ints[..], &floats, &texts, &arrays, &rest, others].concat();
+    Ok(machine.keep(all[number % all.len()]))
+}
 
 /// Only the values' own line: a pure syscall may not read what they reach.
 fn print(machine: &mut Machine, args: &Args<'_>) -> Result<Value> {

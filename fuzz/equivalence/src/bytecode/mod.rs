@@ -8,7 +8,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use hauki_interp::isa::{Access, Assembly, Code, Function, Intrinsic, Listing, Origin};
-use hauki_interp::{BlueprintId, Error, ErrorKind, Machine, Oid, Result, Value};
+use hauki_interp::{BlueprintId, Error, ErrorKind, Machine, Result, Value};
 use hauki_jit::Mode;
 
 use crate::choices::{Choices, Sort};
@@ -199,23 +199,13 @@ impl Run<'_> {
             }
         }
         for &(_, variable, oddity) in schedule.surprises.iter().filter(|each| each.0 == round) {
-            let (variable, value) = (self.base(index) + variable, self.oddity(oid, oddity)?);
+            let variable = self.base(index) + variable;
+            let value = host::oddity(&self.machine, oddity, self.machine.variables(oid))?;
             if variable < self.machine.variables(oid).len() {
                 self.machine.set_variable(oid, variable, value)?;
             }
         }
         Ok(())
-    }
-
-    fn oddity(&self, oid: Oid, number: usize) -> Result<Value> {
-        let machine = &self.machine;
-        let ints = [0, -1, 1 << 28, (1 << 28) - 1, -(1 << 28), 1 << 31, i64::MAX, i64::MIN].map(|n| machine.new_int(n));
-        let floats = [0.0, 2.5, f64::NAN, f64::INFINITY].map(|x| machine.new_float(x));
-        let texts = [machine.new_string("")?, machine.new_string("é\r\nodd")?, machine.new_string("north")?];
-        let mixed = [floats[1], ints[5], texts[2], Value::NIL];
-        let containers = [machine.empty_array(), machine.new_array(&mixed)?, machine.new_class(&mixed[..2])?];
-        let all = [&ints[..], &floats, &texts, &containers, &[Value::NIL], machine.variables(oid)].concat();
-        Ok(machine.keep(all[number % all.len()]))
     }
 
     /// Makes a call, and resumes it until it ends.

@@ -9,15 +9,19 @@ use crate::choices::Sort;
 const LETTERS: &[u8] = b"ifsamCulot";
 
 #[rustfmt::skip]
+const ARITHMETIC: &[&str] = &[
+    "(#i + #i)", "(#i - #i)", "(#i * #i)", "(#i + #c)", "(#i - #c)", "(#c - #i)", "(#i * #c)", "(#i & #c)", "(#i % #d)",
+    "(#i / #d)", "(#i / (#i | 1))", "(#i % (#i | 1))", "(#i & #i)", "(#i | #i)", "(#i ^ #i)", "(#i << #c)",
+    "(#i >> #c)", "(#i << (#i & 63))", "(#i >> #i)", "(-#i)", "(~#i)", "(#i #r #c)", "(#i #r #i)", "(#i < 0)",
+    "((#i & 255) << #c)", "(#i #r #c ? #i : #c)", "({ #i })[0]", "to_int(#i * 1.0)",
+];
+#[rustfmt::skip]
 const INT: &[&str] = &[
-    "(#i + #i)", "(#i - #i)", "(#i * #i)", "(#i + #c)", "(#i - #c)", "(#i * #c)", "(#i & #c)", "(#i % #d)", "(#i / #d)",
-    "(#i / (#i | 1))", "(#i % (#i | 1))", "(#i & #i)", "(#i | #i)", "(#i ^ #i)", "(#i << #c)", "(#i >> #c)",
-    "(#i << (#i & 63))", "(#i >> #i)", "(-#i)", "(~#i)", "(#b)", "((#i & #c) + #c)", "((#i & #c) * (#i & #c))",
-    "((#i % #d) - #c)", "((#i & 255) << #c)", "((#i >> #c) #r #c)", "#a[#x]", "#a[#x]", "#a[<(1 + #x)]", "#m[#k]",
-    "#m[#k]", "#s[#x]", "#s[<1]", "#u[#x]", "#t[#x & 1][#x]", "((class trio)#C)->m0", "sizeof(#?)", "sizeof(#a)",
-    "strlen(#s)", "to_int(#f)", "member_array(#i, #a)", "strsrch(#s, #s)", "(#m[#k] ?? #i)", "(#i && #i)",
-    "(#i || #i)", "count(#a...)", "count(#?, #?)", "scale(#i)", "abs(#i)", "phase", "(#I++)", "(--#I)", "(#I += #i)",
-    "(#I = #i)", "(#o->secret())", "(#o->missing(#?))", "sizeof(call_stack())", "descend(#i & 7)",
+    "(#b)", "#a[#x]", "#a[#x]", "#a[<(1 + #x)]", "#m[#k]", "#m[#k]", "#s[#x]", "#s[<1]", "#u[#x]", "#t[#x & 1][#x]",
+    "((class trio)#C)->m0", "sizeof(#?)", "sizeof(#a)", "strlen(#s)", "to_int(#f)", "member_array(#i, #a)",
+    "strsrch(#s, #s)", "(#m[#k] ?? #i)", "(#i && #i)", "(#i || #i)", "count(#a...)", "count(#?, #?)", "scale(#i)",
+    "abs(#i)", "phase", "(#I++)", "(--#I)", "(#I += #i)", "(#I = #i)", "(#o->secret())", "(#o->missing(#?))",
+    "sizeof(call_stack())", "descend(#i & 7)",
 ];
 #[rustfmt::skip]
 const FLOAT: &[&str] = &[
@@ -70,6 +74,14 @@ const CALLBACKS: &[(Sort, usize, &str)] = &[
     (Sort::Mapping, 4, "filter(#m, (: $2 & 1 :))"),
 ];
 
+pub fn int_literal(n: i64) -> String {
+    match n {
+        i64::MIN => "MIN_INT".into(),
+        ..0 => format!("({n})"),
+        _ => n.to_string(),
+    }
+}
+
 impl Writer<'_, '_> {
     pub fn expression(&mut self, sort: Sort, depth: usize) -> String {
         if depth == 0 {
@@ -84,6 +96,10 @@ impl Writer<'_, '_> {
                 let form = self.choices.pick(&["((#b) ? #_ : #_)", "same(#_)", "((#b) ? #_ : #_)", "(#_ ?? #_)"]);
                 Some(self.fill(&form.replace('_', &letter.to_string()), depth - 1))
             }
+            8..=11 if sort == Sort::Int => {
+                let form = self.choices.pick(ARITHMETIC);
+                Some(self.fill(form, depth - 1))
+            }
             _ => {
                 let forms = [INT, FLOAT, STRING, ARRAY, MAPPING, CLASS, BUFFER, CLOSURE, OBJECT, TABLE][sort as usize];
                 let form = self.choices.pick(forms);
@@ -92,6 +108,20 @@ impl Writer<'_, '_> {
             }
         };
         found.unwrap_or_else(|| self.leaf(sort))
+    }
+
+    /// Operators alone, on these variables and constants.
+    pub fn arithmetic(&mut self, variables: &[String], depth: usize) -> String {
+        if depth == 0 {
+            return self.choices.pick(variables);
+        }
+        let mut parts = self.choices.pick(ARITHMETIC).split("#i");
+        let mut form = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            let depth = if self.choices.one_in(3) { 0 } else { depth - 1 };
+            form += &(self.arithmetic(variables, depth) + part);
+        }
+        self.fill(&form, 0)
     }
 
     pub fn fill(&mut self, form: &str, depth: usize) -> String {
@@ -182,13 +212,7 @@ impl Writer<'_, '_> {
 
     pub fn literal(&mut self, sort: Sort) -> String {
         let form = match sort {
-            Sort::Int => {
-                return match self.choices.int() {
-                    i64::MIN => "MIN_INT".into(),
-                    n if n < 0 => format!("({n})"),
-                    n => n.to_string(),
-                };
-            }
+            Sort::Int => return int_literal(self.choices.int()),
             Sort::Float => return format!("({:?})", self.choices.float()),
             Sort::String => return format!("\"{}\"", self.choices.text().replace("\r\n", "\\r\\n")),
             Sort::Array => "({ #c, 1, #c, 3 })",

@@ -25,6 +25,15 @@ const HAZARDS: &[&str] = &[
     "sscanf(#s, \"%d %d\", #I, #I)",
 ];
 
+/// Operations to try on `L` and `R` of every type.
+#[rustfmt::skip]
+const ANY_OPERANDS: &[&str] = &[
+    "L + R", "L - R", "L * R", "L / R", "L % R", "L & R", "L | R", "L == R", "L < R", "L >= R", "L[R]", "R[L]", "L[1]",
+    "L[\"north\"]", "L[<1]", "L[1..]", "-L", "!L", "~L", "sizeof(L)", "L ? 1 : R", "L ?? R", "L == 0", "L + 1", "L * 0.5",
+    "(R += L)", "(R -= L)", "(R += ({ L }))", "\"\" + L", "L + \"\"", "({ L }) + R", "([ L: 1 ])[R]", "to_int(L)",
+    "((class trio)L)->m0", "L->secret()", "sqrt(L)", "intp(L)", "undefinedp(L)", "1 + L", "0 + L", "0.5 + L",
+];
+
 impl Writer<'_, '_> {
     pub fn declare(&mut self) {
         let sort = self.choices.sort();
@@ -54,12 +63,13 @@ impl Writer<'_, '_> {
         self.room = self.room.saturating_sub(1);
         let scope = self.locals.len();
         match self.choices.below(if nesting < 3 && self.room > 0 { 24 } else { 14 }) {
-            4 => return self.interfere(nesting),
+            4 | 8 => return self.interfere(nesting),
+            3 if self.afford(40) => self.probe(),
             0..=3 => {
                 let form = self.choices.pick(UPDATES);
                 self.emit(&format!("{form};"), 1);
             }
-            5..=8 => {
+            5..=7 => {
                 let sort = self.choices.sort();
                 let (place, value) = (self.place(sort), self.expression(sort, 2));
                 self.line(format!("{place} = {value};"));
@@ -115,6 +125,27 @@ impl Writer<'_, '_> {
     pub fn keep(&mut self, global: &str, first: usize) {
         let names: Vec<_> = self.locals[first..].iter().map(|local| local.name.as_str()).collect();
         self.line(format!("{global} = ({{ {} }});", names.join(", ")));
+    }
+
+    /// Tries operations on many values, which costs little beside compiling them.
+    fn probe(&mut self) {
+        let scope = self.locals.len();
+        let [a, b] = [(); 2].map(|()| self.add_local(Sort::Int, false));
+        self.locals.truncate(scope);
+        let last = self.choices.pick(&["phase * 2", "<1"]);
+        if self.choices.one_in(3) {
+            let form = self.choices.pick(ANY_OPERANDS).replace('L', &format!("odd[{a}]")).replace('R', &b);
+            self.line(format!("inner = odd[0..{last}];\nfor (int {a} = 0; {a} < sizeof(inner); {a}++) {{"));
+            self.line(format!("mixed {b} = odd[phase % sizeof(odd)];"));
+            return self.line(format!("{b} = catch({b} = {form}) || {b};\ninner[{a}] = {b};\n}}"));
+        }
+        self.line(format!("foreach (int {a} in probes[0..{last}]) {{"));
+        self.line(format!("int {b} = probes[(digest & 1023) % (phase + 9)];"));
+        for _ in 0..=self.choices.below(4) {
+            let value = self.arithmetic(&[a.clone(), b.clone()], 3);
+            self.line(format!("digest = digest * 31 + (digest >> 40) + {value};"));
+        }
+        self.line("}");
     }
 
     /// Reads a place before and after something that may write to it under another name.

@@ -1,7 +1,8 @@
 //! The files and functions of a generated mudlib.
 
+use super::expressions::int_literal;
 use super::{Mudlib, ROUNDS};
-use crate::choices::{Choices, Sort};
+use crate::choices::{Choices, Sort, probes};
 
 /// The calls and loop turns that one call of a function may cost.
 const BUDGET: usize = 300;
@@ -12,6 +13,7 @@ int phase;
 object *peers;
 mixed seen, inner, caught;
 mixed *odd;
+int digest;
 mixed same(mixed value) { return value; }
 void bump(mixed ref place, mixed by) { place += by; }
 void assign(mixed ref place, mixed value) { place = value; }
@@ -126,7 +128,11 @@ impl Writer<'_, '_> {
             let value = self.literal(sort);
             self.line(format!("{name} = {value};"));
         }
-        self.line("odd = ({ 1, 0.5, \"north\", g3, g4, g5, g6, g7, g8, g9, 2 });\n}");
+        self.line(
+            "odd = ({ 1, 0.5, \"north\", g3, g4, g5, g6, g7, g8, g9, 0, ([ ])[0], 0.0, MIN_INT, \"\", ({ }) });\n}",
+        );
+        let probes: Vec<_> = probes().map(int_literal).collect();
+        declarations += &format!("int *probes = ({{ {} }});\n", probes.join(", "));
         self.line("setup(int n, object *all) {\nphase = n;\npeers = all;");
         self.line(format!("if (!odd || n % {period} == 0) renew();"));
         self.line(surprises.concat() + "}");
