@@ -153,6 +153,11 @@ impl Heap {
         Some((at, self.value_slot(node, table.capacity, at)))
     }
 
+    /// Whether `mapping` has an index.
+    pub(crate) fn is_hashed(&self, mapping: Value) -> bool {
+        self.table(self.node(mapping)).capacity > SCANNED
+    }
+
     /// The slot of `key`'s value, if the key is at position `at`.
     #[inline(always)]
     pub(crate) fn entry_at(&self, mapping: Value, key: Value, at: usize) -> Option<*mut Value> {

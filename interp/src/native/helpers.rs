@@ -108,8 +108,12 @@ helpers! {
 
     /// The slot of a key's value in a mapping, or `Header::absent`.
     Find: fn find(vm, mapping: Value, key: Value) -> *mut Value {
-        vm.find_entry(mapping, key).map_or(&raw mut (*vm.header()).absent, |entry| entry.1)
+        let found = if key == Value::FAILED { None } else { vm.find_entry(mapping, key) };
+        found.map_or(&raw mut (*vm.header()).absent, |entry| entry.1)
     }
+
+    /// What a mapping would hold for this key, borrowed; or what no mapping holds.
+    Key: fn key(vm, value: Value) -> Value { vm.find_key(value).unwrap_or(Value::FAILED) }
 
     /// The function with an interned name in a registered blueprint, or null.
     LookUp: fn look_up(vm, blueprint_id: u32, name: Value) -> *const Entry {

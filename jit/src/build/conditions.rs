@@ -146,18 +146,24 @@ impl Builder<'_, '_> {
 
     pub(super) fn type_test(&mut self, op: &plan::Op) {
         let (value, wanted) = (self.get(op.b), op.types());
-        if wanted.meets(TypeSet::OBJECT) != wanted.meets(TypeSet::SMALL_INT) {
-            self.case(value, TypeSet::OBJECT, TypeSet::ANY, |this| {
-                let destructed = this.is_destructed(value);
-                let condition = if wanted.meets(TypeSet::OBJECT) { this.not(destructed) } else { destructed };
-                this.decide(op, condition);
-            });
+        let [takes_objects, takes_zero] = [TypeSet::OBJECT, TypeSet::SMALL_INT].map(|types| wanted.meets(types));
+        // Only a destructed object is not what it is stored as.
+        if takes_objects != takes_zero && self.types(value).meets(TypeSet::OBJECT) {
+            let is_plain = self.is(value, wanted.without(TypeSet::OBJECT));
+            let other = self.fork(is_plain, true, false);
+            self.decide_as(op, true);
+            self.go_on(other);
+            let is_object = self.is(value, TypeSet::OBJECT);
+            let other = self.fork(is_object, true, false);
+            if self.path.alive {
+                let destructed = self.is_destructed(value);
+                let condition = if takes_objects { self.not(destructed) } else { destructed };
+                self.decide(op, condition);
+            }
+            self.go_on(other);
         }
         let condition = self.is(value, wanted);
         self.decide(op, condition);
-        if self.needs_general() {
-            self.bail(Reason::Type);
-        }
     }
 
     pub(super) fn comparison(&mut self, op: &plan::Op) {

@@ -11,7 +11,7 @@ use hauki_interp::{Tag, Value};
 use super::Builder;
 use super::memory::Slot;
 use crate::Reason;
-use crate::ssa::{Inst, Op, Places, Rep, Val, Width};
+use crate::ssa::{Inst, Op, Places, Rep, Search, Val, Width};
 
 /// Arrays and class instances share a tag, and each has none of the other's slots.
 const TAG_3: TypeSet = TypeSet::ARRAY.or(TypeSet::CLASS);
@@ -59,8 +59,9 @@ impl Builder<'_, '_> {
         // Constant strings are interned, and small ints are their own keys.
         let fixed = self.graph.constant(key).filter(|_| self.types(key).only(TypeSet::STRING.or(TypeSet::SMALL_INT)));
         let stays = op.seen().has(Seen::RAN) && !op.seen().has(Seen::MOVED) && matches!(op.c(), Operand::Constant(_));
-        let find =
-            Op::Find { hint: fixed.filter(|_| stays).map(|_| op.hint.get()), key: self.likely(key, op.seen().c()) };
+        let [loose, scanned, hashed] = [Seen::LOOSE_KEY, Seen::SCANNED, Seen::HASHED].map(|mark| op.seen().has(mark));
+        let anywhere = Search::Anywhere { key: self.types(key), loose, scanned, hashed };
+        let find = Op::Find(if stays && fixed.is_some() { Search::At(op.hint.get()) } else { anywhere });
         let address = self.read(Inst::new(find, Rep::Int, &[mapping, key]).reading(Places::SHAPES));
         Slot::inside(mapping, address, 0, fixed.map_or(Places::ENTRIES, |key| Places::entry(key as u32)))
     }

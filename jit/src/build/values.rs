@@ -9,7 +9,9 @@ use smallvec::SmallVec;
 
 use super::Builder;
 use crate::Reason;
-use crate::ssa::{ANY_INT, BlockId, DEFINED_INT, IMMEDIATE, Inst, Op, Places, Range, Rep, SMALL, Val, is_small};
+use crate::ssa::{
+    ANY_INT, BlockId, DEFINED_INT, IMMEDIATE, Inst, Op, Places, Range, Rep, SMALL, Search, Val, is_small,
+};
 
 /// What an instruction computes.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -17,8 +19,12 @@ pub(super) struct Key(Op, Rep, SmallVec<[Val; 3]>);
 
 impl Key {
     pub fn of(inst: &Inst) -> Self {
-        // The types of an operand say how to do it, not what comes out.
-        let op = if let Op::Unbox(_) = inst.op { Op::Unbox(TypeSet::NONE) } else { inst.op };
+        // These say how to do it, not what comes out.
+        let op = match inst.op {
+            Op::Unbox(_) => Op::Unbox(TypeSet::NONE),
+            Op::Find(_) => Op::Find(Search::At(0)),
+            op => op,
+        };
         Self(op, inst.rep, inst.args.clone())
     }
 
@@ -167,6 +173,16 @@ impl Builder<'_, '_> {
             (Operator::Add | Operator::Mul | Operator::And, Some(_), None) => return self.int_op(operator, b, a),
             (Operator::Add | Operator::Sub | Operator::Or | Operator::Shl | Operator::Shr, _, Some(0)) => return a,
             (Operator::Mul | Operator::Div, _, Some(1)) => return a,
+            // LPC has no logical shift, so programs spell one with a mask.
+            (Operator::And, _, Some(mask)) if self.graph[a].op == Op::Int(Operator::Shr) => {
+                if let [shifted, by] = self.graph[a].args[..]
+                    && let Some(bits @ 1..64) = self.graph.constant(by)
+                    && mask as u64 == u64::MAX >> bits
+                {
+                    return self
+                        .pure(Inst::new(Op::Natural(Operator::Shr), Rep::Int, &[shifted, by]).within((0, mask)));
+                }
+            }
             (Operator::Sub, _, Some(less)) => return self.plus(a, less.wrapping_neg()),
             (Operator::Add, _, Some(more)) if self.graph[a].op == Op::Int(Operator::Add) => {
                 if let [base, added] = self.graph[a].args[..]

@@ -1,4 +1,4 @@
-//! Counting, storing, allocating and finding keys.
+//! Counting, storing and allocating.
 
 use std::mem::offset_of;
 
@@ -6,7 +6,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, types};
 use hauki_interp::isa::TypeSet;
 use hauki_interp::native::helpers::Helper;
-use hauki_interp::native::{Header, Kind, Node, mapping, size_class};
+use hauki_interp::native::{Header, Kind, Node, size_class};
 use hauki_interp::{Tag, Value};
 
 use super::control::tags_of;
@@ -14,8 +14,7 @@ use super::numbers::NUMBER;
 use super::{Lowering, TRUSTED};
 use crate::ssa::{IMMEDIATE, Inst, Rep, Val, Width};
 
-const DATA: i32 = offset_of!(Node, data) as i32;
-const WORD: i32 = size_of::<Value>() as i32;
+pub(super) const DATA: i32 = offset_of!(Node, data) as i32;
 
 /// The one tag that the counted values of these types have.
 fn sole_tag(types: TypeSet) -> Option<u8> {
@@ -37,7 +36,7 @@ impl Lowering<'_> {
         (self.b.ins().iadd(base, doubled), -2 * i32::from(tag.unwrap_or(0)))
     }
 
-    fn block_address(&mut self, units: ir::Value) -> ir::Value {
+    pub(super) fn block_address(&mut self, units: ir::Value) -> ir::Value {
         let (base, bytes) = (self.word(self.target.addresses.base as i64), self.b.ins().ishl_imm_u(units, 3));
         self.b.ins().iadd(base, bytes)
     }
@@ -202,33 +201,5 @@ impl Lowering<'_> {
         self.poke(node, DATA, Width::U32, data);
         let handle = self.b.ins().iadd_imm_s(free, Tag::Array as i64);
         self.join(done, handle)
-    }
-
-    pub(super) fn find(&mut self, inst: &Inst, hint: Option<u8>, _key: TypeSet) -> ir::Value {
-        let [table, key] = self.operands(inst);
-        let Some(hint) = hint.map(i32::from) else { return self.call_plainly(Helper::Find, &[table, key], Width::U64) };
-        let (hit, moved, done) = (self.new_block(), self.cold_block(), self.new_block());
-        let (node, displacement) = self.node(table, Some(Tag::Mapping as u8));
-        let data = self.peek(node, displacement + DATA, Width::U32);
-        let words = self.block_address(data);
-        let capacity = self.peek(words, WORD, Width::U32);
-        if hint >= mapping::MIN_CAPACITY as i32 {
-            let (within, inside) =
-                (self.new_block(), self.b.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, capacity, i64::from(hint)));
-            self.b.ins().brif(inside, within, &[], moved, &[]);
-            self.b.switch_to_block(within);
-        }
-        let position = (mapping::KEYS as i32 + hint) * WORD;
-        let found = self.b.ins().load(types::I32, TRUSTED, words, position);
-        let same = self.b.ins().icmp_imm_u(IntCC::Equal, found, self.graph.constant(inst.args[1]).unwrap_or(0));
-        self.b.ins().brif(same, hit, &[], moved, &[]);
-        self.b.switch_to_block(moved);
-        let slot = self.ask_preserving(Helper::Find, &[table, key], Width::U64);
-        self.b.ins().jump(done, &[slot.into()]);
-        self.b.switch_to_block(hit);
-        let keys = self.b.ins().ishl_imm_u(capacity, 2);
-        let slot = self.b.ins().iadd(words, keys);
-        let slot = self.b.ins().iadd_imm_s(slot, i64::from(position));
-        self.join(done, slot)
     }
 }

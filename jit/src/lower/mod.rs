@@ -4,6 +4,7 @@
 mod control;
 mod exits;
 mod heap;
+mod mappings;
 mod numbers;
 
 use std::mem::offset_of;
@@ -177,7 +178,7 @@ impl Lowering<'_> {
                 self.peek(address, offset, Width::U32)
             }
             Op::Allocate { kind, len } => self.allocate(inst, kind, len),
-            Op::Find { hint, key } => self.find(inst, hint, key),
+            Op::Find(search) => self.find(inst, search),
             Op::Helper { helper, window } => self.call_helper(inst, helper, window.into()),
             Op::Call => {
                 let args: Vec<_> = inst.args.iter().map(|&arg| self.value(arg)).collect();

@@ -19,7 +19,8 @@ pub(super) const NUMBER: i32 = offset_of!(Node, len) as i32;
 impl Lowering<'_> {
     pub(super) fn arithmetic(&mut self, inst: &Inst) -> ir::Value {
         let args: Vec<_> = inst.args.iter().map(|&arg| self.value(arg)).collect();
-        if let Op::Int(operator @ (Operator::Div | Operator::Mod)) | Op::Natural(operator) = inst.op
+        if let Op::Int(operator) | Op::Natural(operator) = inst.op
+            && matches!(operator, Operator::Div | Operator::Mod)
             && let Some(divisor @ 2..) = self.graph.constant(inst.args[1])
         {
             return self.divide_by_constant(operator, args[0], divisor, matches!(inst.op, Op::Natural(_)));
@@ -30,6 +31,7 @@ impl Lowering<'_> {
             Op::Int(Operator::Mul) => ins.imul(a, args[1]),
             Op::Natural(Operator::Div) => ins.udiv(a, args[1]),
             Op::Int(Operator::Div) => ins.sdiv(a, args[1]),
+            Op::Natural(Operator::Shr) => ins.ushr(a, args[1]),
             Op::Natural(_) => ins.urem(a, args[1]),
             Op::Int(Operator::Mod) => ins.srem(a, args[1]),
             Op::Int(Operator::And) => ins.band(a, args[1]),

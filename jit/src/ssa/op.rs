@@ -29,6 +29,15 @@ impl Width {
     }
 }
 
+/// How a key is sought in line. What that does not cover is left to a helper.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Search {
+    /// A constant key, at the position where it has been.
+    At(u8),
+    /// A key of these types, in the kinds of table that the site has met. If `loose`, it is often not interned.
+    Anywhere { key: TypeSet, loose: bool, scanned: bool, hashed: bool },
+}
+
 /// What a branch or guard asks of its operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Test {
@@ -54,7 +63,7 @@ pub enum Op {
 
     /// `(a, b)`, wrapping. A divisor is neither 0 nor, with the lowest int, -1.
     Int(Operator),
-    /// `(a, b)`: the quotient or remainder of ints that are not negative.
+    /// `(a, b)`: division, remainder or right shift, unsigned.
     Natural(Operator),
     /// `(a, b)`.
     Float(Operator),
@@ -119,11 +128,8 @@ pub enum Op {
         kind: Kind,
         len: u8,
     },
-    /// `(mapping, key)`: the slot of the key's value, or of an unchanging nil. A constant key is sought at `hint` first.
-    Find {
-        hint: Option<u8>,
-        key: TypeSet,
-    },
+    /// `(mapping, key)`: the slot of the key's value, or of an unchanging nil.
+    Find(Search),
 
     /// `(operand)`: exits unless the test gives this answer.
     Guard(Test, bool),
