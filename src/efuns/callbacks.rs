@@ -30,6 +30,9 @@ efuns! {
     "mixed __map(mixed, mixed, ...)", Any => |vm, args| map(vm, &Args { name: "map", ..*args });
     "mixed __filter(mixed, mixed, ...)", Any => |vm, args| filter(vm, &Args { name: "filter", ..*args });
     "object __callback_object(string, mixed)", Any => callback_object;
+    "int __lacks(mixed, mixed)", ReadsFrames => |vm, args| {
+        Ok(vm.object(args[0]).is_some_and(|oid| !calls::takes_call(vm, oid, args[1])).into())
+    };
     "int __ignores(mixed, mixed)", ReadsFrames => |vm, args| {
         Ok(vm.object(args[0]).is_some_and(|oid| !calls::takes_callback(vm, oid, args[1])).into())
     };

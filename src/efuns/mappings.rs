@@ -41,8 +41,7 @@ fn allocate_mapping(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn values(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let mapping = args.mapping(vm, 0)?;
-    vm.new_array_from(mapping.len(), mapping.iter().map(|(_, value)| value))
+    vm.new_column(args.mapping(vm, 0)?, true)
 }
 
 fn map_delete(vm: &mut Machine, args: &Args) -> Result<Value> {

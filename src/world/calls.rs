@@ -77,6 +77,13 @@ pub fn takes_callback(vm: &mut Machine, oid: Oid, name: Value) -> bool {
     vm.find_function(receiver, name).is_some_and(|entry| entry.access.admits(Origin::CallOther, is_own))
 }
 
+/// Whether `call_other` finds this name in a live object.
+pub fn takes_call(vm: &mut Machine, oid: Oid, name: Value) -> bool {
+    let receiver = shadows::receiver(vm, oid, name, Origin::CallOther);
+    let is_own = receiver == vm.current_oid();
+    vm.find_function(receiver, name).is_some_and(|entry| entry.access.admits(Origin::CallOther, is_own))
+}
+
 /// Calls a closure, or the function of that name in `owner`. Gives 0 if there is none.
 pub fn call_back(vm: &mut Machine, owner: Oid, function: Value, args: &[Value], origin: Origin) -> Result<Value> {
     match vm.closure(function) {

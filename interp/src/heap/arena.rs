@@ -20,7 +20,16 @@ pub const fn size_class(units: usize) -> u8 {
 
 #[inline(always)]
 pub const fn class_units(class: u8) -> usize {
-    if class <= 16 { class as usize } else { ((class as usize - 13) % 4 + 5) << ((class - 9) / 4) }
+    const UNITS: &[usize; 256] = &{
+        let (mut units, mut class) = ([0; 256], 0);
+        while class < units.len() {
+            units[class] =
+                if class <= 16 { class } else { ((class - 13) % 4 + 5usize).unbounded_shl((class as u32 - 9) / 4) };
+            class += 1;
+        }
+        units
+    };
+    UNITS[class as usize]
 }
 
 /// The free space of an arena: holes, and everything from `top` up.

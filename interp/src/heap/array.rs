@@ -8,7 +8,13 @@ const ARRAY: (Tag, u8) = (Tag::Array, Kind::Array as u8);
 
 impl Heap {
     pub(super) fn make_empty_array(&self) -> Result<Value> {
-        self.allocate::<Value>(ARRAY, (0, 0), |_| ())
+        self.make_room(0)
+    }
+
+    /// An array without elements, which must not reach a program until it has been given some.
+    #[inline(always)]
+    pub(crate) fn make_room(&self, capacity: usize) -> Result<Value> {
+        self.allocate::<Value>(ARRAY, (0, capacity), |_| ())
     }
 
     #[inline(always)]
@@ -48,7 +54,13 @@ impl Heap {
         self.make_array_with(parts.iter().map(|part| part.len()).sum(), |to| {
             let mut len = 0;
             for part in parts {
-                to[len..][..part.len()].iter_mut().zip(*part).for_each(|(slot, &value)| *slot = self.retain(value));
+                let to = &mut to[len..][..part.len()];
+                if part.len() < 8 {
+                    to.iter_mut().zip(*part).for_each(|(slot, &value)| *slot = self.retain(value));
+                } else {
+                    to.copy_from_slice(part);
+                    self.retain_all(part);
+                }
                 len += part.len();
             }
             len

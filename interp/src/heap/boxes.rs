@@ -56,8 +56,10 @@ impl Heap {
     /// The int that `value` is. Nil and a destructed object are 0.
     #[inline(always)]
     pub fn int(&self, value: Value) -> Option<i64> {
+        if let Some(n) = value.as_small() {
+            return Some(n.into());
+        }
         match value.tag() {
-            Tag::Int | Tag::Nil => value.as_small().map(i64::from),
             Tag::Box => self.node(value).is(Kind::Int).then(|| self.number_bits(value) as i64),
             Tag::Object => self.is_destructed(value).then_some(0),
             _ => None,

@@ -6,11 +6,13 @@ use core::hash::{BuildHasher, Hasher};
 use super::Heap;
 use super::arena::class_units;
 use super::layout::{Kind, Node};
+use super::spelling::Spelling;
 use crate::{Result, Tag, Value};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Content<'a> {
-    Text(&'a str),
+    Short(Spelling),
+    Long(&'a str),
     Number(Kind, u64),
 }
 
@@ -20,9 +22,14 @@ fn spread(hash: u32) -> u64 {
 
 impl Heap {
     #[inline(always)]
+    fn text_content<'a>(&self, text: &'a str) -> Content<'a> {
+        self.spelling(text).map_or(Content::Long(text), Content::Short)
+    }
+
+    #[inline(always)]
     fn content(&self, value: Value) -> Option<Content<'_>> {
         if let Some(text) = self.str(value) {
-            return Some(Content::Text(text));
+            return Some(self.text_content(text));
         }
         if let Some(x) = self.float(value) {
             // Adding zero makes -0.0 the same key as 0.0.
@@ -35,7 +42,8 @@ impl Heap {
     fn hash(&self, content: Content<'_>) -> u32 {
         let mut hasher = self.hasher.build_hasher();
         match content {
-            Content::Text(text) => hasher.write(text.as_bytes()),
+            Content::Short(spelling) => return self.spellings.hash(spelling),
+            Content::Long(text) => hasher.write(text.as_bytes()),
             Content::Number(_, bits) => hasher.write_u64(bits),
         }
         hasher.finish() as u32
@@ -43,39 +51,45 @@ impl Heap {
 
     #[inline(always)]
     fn find_content(&self, content: Content<'_>, hash: u32) -> Option<Value> {
-        let same = |entry: &(Value, u32)| entry.1 == hash && self.has_content(entry.0, content);
-        self.interned.borrow().find(spread(hash), same).map(|entry| entry.0)
+        if let Content::Short(spelling) = content
+            && let Some(found) = self.spellings.get(spelling)
+        {
+            return Some(found);
+        }
+        let table = self.interned.borrow();
+        for &(found, its_hash) in table.iter_hash(spread(hash)) {
+            if its_hash == hash && self.content(found) == Some(content) {
+                self.remember(content, found);
+                return Some(found);
+            }
+        }
+        None
     }
 
     #[inline(always)]
-    fn has_content(&self, value: Value, content: Content<'_>) -> bool {
-        match content {
-            Content::Text(text) => self.str(value) == Some(text),
-            number => value.is(Tag::Box) && self.content(value) == Some(number),
+    fn remember(&self, content: Content<'_>, interned: Value) {
+        if let Content::Short(spelling) = content {
+            self.spellings.set(spelling, interned);
         }
     }
 
     /// Whether `value` is its own key: it is compared by identity, or it is interned.
     #[inline(always)]
     pub(crate) fn is_key(&self, value: Value) -> bool {
-        match value.tag() {
-            Tag::String | Tag::Box => self.node(value).state & Node::INTERNED != 0,
-            Tag::Nil | Tag::Object => false,
-            _ => true,
+        if value.is(Tag::String) || value.is(Tag::Box) {
+            return self.node(value).state & Node::INTERNED != 0;
         }
+        !value.is(Tag::Nil) && !value.is(Tag::Object)
     }
 
     /// The one handle that stands for all values equal to `value`, or `None` if no mapping can have it as a key.
     #[inline(always)]
     pub fn find_key(&self, value: Value) -> Option<Value> {
-        if self.is_key(value) { Some(value) } else { self.find_key_slowly(value) }
+        if self.is_key(value) { Some(value) } else { self.twin(value).or_else(|| self.find_key_slowly(value)) }
     }
 
     #[inline(never)]
     fn find_key_slowly(&self, value: Value) -> Option<Value> {
-        if let Some(twin) = self.twin(value) {
-            return Some(twin);
-        }
         let Some(content) = self.content(value) else { return Some(self.identity_key(value)) };
         self.find_content(content, self.hash(content)).inspect(|&found| self.set_twin(value, found))
     }
@@ -125,13 +139,14 @@ impl Heap {
         self.find_content(content, hash).inspect(|&found| self.set_twin(value, found)).unwrap_or_else(|| {
             self.interned.borrow_mut().insert_unique(spread(hash), (value, hash), |entry| spread(entry.1));
             self.edit(value, |node| node.state |= Node::INTERNED);
+            self.remember(content, value);
             value
         })
     }
 
     /// The interned string with this text, as a temporary.
     pub fn new_symbol(&self, text: &str) -> Result<Value> {
-        let content = Content::Text(text);
+        let content = self.text_content(text);
         match self.find_content(content, self.hash(content)) {
             Some(symbol) => Ok(self.keep(symbol)),
             None => Ok(self.intern(self.new_string(text)?)),
@@ -142,9 +157,11 @@ impl Heap {
     #[cold]
     pub(super) fn forget(&self, dead: Value) {
         self.forget_positions(dead);
-        if let Some(content) = self.content(dead).filter(|_| self.is_key(dead))
-            && let Ok(entry) = self.interned.borrow_mut().find_entry(spread(self.hash(content)), |each| each.0 == dead)
-        {
+        let Some(content) = self.content(dead).filter(|_| self.is_key(dead)) else { return };
+        if let Content::Short(spelling) = content {
+            self.spellings.remove(spelling);
+        }
+        if let Ok(entry) = self.interned.borrow_mut().find_entry(spread(self.hash(content)), |each| each.0 == dead) {
             entry.remove();
         }
     }

@@ -101,7 +101,7 @@ impl Heap {
 
     #[inline(always)]
     pub(crate) fn retain_all(&self, values: &[Value]) {
-        for &value in values {
+        for &value in counted_part(values) {
             self.retain(value);
         }
     }
@@ -143,43 +143,39 @@ impl Heap {
 
     /// Frees a value whose count is 0, and all that only it held.
     #[inline(never)]
-    pub(crate) fn free(&mut self, mut dead: Value) {
+    pub(crate) fn free(&mut self, dead: Value) {
+        if !self.free_leaf(dead) {
+            self.free_holder(dead);
+        }
+    }
+
+    /// Frees a number or a small string that no table knows, and says whether `dead` was one.
+    #[inline(always)]
+    fn free_leaf(&self, dead: Value) -> bool {
+        let node = self.node(dead);
+        if node.state & !Node::SIMPLE == Kind::String as u8 && usize::from(node.class) < SMALL_CLASSES {
+            self.free_block(node.class, node.data);
+        } else if node.state != Kind::Float as u8 && node.state != Kind::Int as u8 {
+            return false;
+        }
+        self.free_node(dead);
+        true
+    }
+
+    #[inline(never)]
+    fn free_holder(&mut self, mut dead: Value) {
         // Nodes that await their turn are chained through their counts.
         let mut waiting = Value::NIL;
         loop {
             let node = self.node(dead);
-            let mut drop_child = |child| {
-                if self.count_down(child) {
-                    self.edit(child, |node| node.count = waiting.0);
-                    waiting = child;
+            if dead.is(Tag::Array) || dead.is(Tag::Mapping) || dead.is(Tag::Closure) {
+                for &child in counted_part(self.children(dead, node)) {
+                    self.drop_child(child, &mut waiting);
                 }
-            };
-            match dead.tag() {
-                Tag::Array | Tag::Mapping | Tag::Closure => {
-                    // Most large arrays are of ints, which are passed over eight at a time.
-                    let children = self.children(dead, node);
-                    let plain = children
-                        .chunks_exact(8)
-                        .take_while(|chunk| chunk.iter().fold(6, |tags, value| tags & value.0) == 6);
-                    children[plain.count() * 8..].iter().copied().for_each(drop_child);
-                    self.free_block(node.class, node.data);
-                    self.free_node(dead);
-                }
-                Tag::Object => self.free_oid(dead),
-                _ => {
-                    if node.is(Kind::Reference) {
-                        drop_child(Value(node.len));
-                        drop_child(Value(node.data));
-                    }
-                    self.twin(dead).into_iter().for_each(drop_child);
-                    if node.state & (Node::INTERNED | Node::INDEXED) != 0 {
-                        self.forget(dead);
-                    }
-                    if node.class != 0 {
-                        self.free_block(node.class, node.data);
-                    }
-                    self.free_node(dead);
-                }
+                self.free_block(node.class, node.data);
+                self.free_node(dead);
+            } else {
+                waiting = self.free_special(dead, waiting);
             }
             if waiting == Value::NIL {
                 return;
@@ -190,7 +186,40 @@ impl Heap {
     }
 
     #[inline(always)]
-    fn free_node(&mut self, handle: Value) {
+    fn drop_child(&self, child: Value, waiting: &mut Value) {
+        if self.count_down(child) && !self.free_leaf(child) {
+            self.edit(child, |node| node.count = waiting.0);
+            *waiting = child;
+        }
+    }
+
+    /// Frees what is neither a leaf nor a container, and gives the new head of the waiting nodes.
+    #[inline(never)]
+    fn free_special(&mut self, dead: Value, mut waiting: Value) -> Value {
+        if dead.is(Tag::Object) {
+            self.free_oid(dead);
+            return waiting;
+        }
+        let node = self.node(dead);
+        if node.is(Kind::Reference) {
+            self.drop_child(Value(node.len), &mut waiting);
+            self.drop_child(Value(node.data), &mut waiting);
+        }
+        if let Some(twin) = self.twin(dead) {
+            self.drop_child(twin, &mut waiting);
+        }
+        if node.state & (Node::INTERNED | Node::INDEXED) != 0 {
+            self.forget(dead);
+        }
+        if node.class != 0 {
+            self.free_block(node.class, node.data);
+        }
+        self.free_node(dead);
+        waiting
+    }
+
+    #[inline(always)]
+    fn free_node(&self, handle: Value) {
         // SAFETY: the header lies in the region, and no reference to it is ever kept.
         let next = unsafe { (&raw mut (*self.header()).free_node).replace(handle.0 & !7) };
         self.edit(handle, |node| (node.state, node.data) = (Kind::Free as u8, next));
@@ -242,37 +271,38 @@ impl Heap {
         Ok(handle)
     }
 
-    /// Adds `extra` to the end of a string, buffer or array that only the caller holds.
+    /// Adds `extra` to the end of a buffer or array that only the caller holds.
     #[inline(always)]
     pub(super) fn extend<T: Copy>(&self, handle: Value, extra: &[T]) -> Result<()> {
-        let mut node = self.node(handle);
-        let len = node.len as usize + extra.len();
-        if len * size_of::<T>() > class_units(node.class) * 8 {
-            return self.regrow(handle, extra);
-        }
-        // SAFETY: the block has room, and no slice reaches past its length.
-        unsafe { self.address::<T>(node.data).add(node.len as usize).copy_from(extra.as_ptr(), extra.len()) };
-        node.len = len as u32;
-        self.edit(handle, |stored| stored.len = node.len);
+        let end = self.lengthen::<T>(handle, extra.len(), 0)?;
+        // SAFETY: `lengthen` has made room, and `extra` is part of some other value.
+        unsafe { end.copy_from_nonoverlapping(extra.as_ptr(), extra.len()) };
         Ok(())
     }
 
-    #[inline(never)]
-    fn regrow<T: Copy>(&self, handle: Value, extra: &[T]) -> Result<()> {
-        let old = self.node(handle);
-        let len = old.len as usize + extra.len();
-        let bytes = len * size_of::<T>();
-        let (class, data) = self.take_block(bytes + if bytes < 4096 { bytes } else { bytes / 2 })?;
-        // SAFETY: the new block is fresh and large enough. Only the caller holds the old one, and `extra` is its
-        // only slice, which is read before the block is freed.
-        unsafe {
-            let to = self.address::<T>(data);
-            to.copy_from_nonoverlapping(self.address(old.data), old.len as usize);
-            to.add(old.len as usize).copy_from_nonoverlapping(extra.as_ptr(), extra.len());
+    /// Makes a string, buffer or array longer by `extra`, which the caller must write at the address that this gives.
+    /// There is room for `spare` bytes after that. The payload may move, so no slice of it may be used afterwards.
+    #[inline(always)]
+    pub(super) fn lengthen<T>(&self, handle: Value, extra: usize, spare: usize) -> Result<*mut T> {
+        let Node { len: old, class, mut data, .. } = self.node(handle);
+        let len = old as usize + extra;
+        if len * size_of::<T>() + spare > class_units(class) * 8 {
+            data = self.regrow(handle, old as usize * size_of::<T>(), len * size_of::<T>() + spare)?;
         }
+        self.edit(handle, |node| node.len = len as u32);
+        Ok(self.address::<T>(data).wrapping_add(old as usize))
+    }
+
+    /// Moves the `used` bytes of a payload to a block of more than `needed`.
+    #[inline(never)]
+    fn regrow(&self, handle: Value, used: usize, needed: usize) -> Result<u32> {
+        let old = self.node(handle);
+        let (class, data) = self.take_block(needed + if needed < 4096 { needed } else { needed / 2 })?;
+        // SAFETY: the new block is fresh and large enough.
+        unsafe { self.address::<u8>(data).copy_from_nonoverlapping(self.address(old.data), used) };
         self.free_block(old.class, old.data);
-        self.edit(handle, |node| (node.class, node.data, node.len) = (class, data, len as u32));
-        Ok(())
+        self.edit(handle, |node| (node.class, node.data) = (class, data));
+        Ok(data)
     }
 
     #[inline(always)]
@@ -305,7 +335,7 @@ impl Heap {
     }
 
     fn take_extent(&self, units: u32) -> Option<u32> {
-        let end = ((self.layout.ledger + self.layout.data) / 8) as u32;
+        let end = (self.data_end / 8) as u32;
         let fits = units as usize * 8 <= self.room();
         fits.then(|| self.extents.borrow_mut().take(units, end))?
     }
@@ -344,6 +374,17 @@ impl Heap {
     pub fn charge(&self, work: usize) {
         self.set_fuel(self.fuel().wrapping_sub(work as i64));
     }
+}
+
+/// What is left of `values` after a start that needs no counting. Most large arrays are of ints.
+#[inline(always)]
+fn counted_part(mut values: &[Value]) -> &[Value] {
+    while let Some((chunk, rest)) = values.split_first_chunk::<8>()
+        && chunk.iter().fold(6, |tags, value| tags & value.0) == 6
+    {
+        values = rest;
+    }
+    values
 }
 
 #[cold]

@@ -74,8 +74,8 @@ fn scan(keys: &[Value; SCANNED], key: Value) -> usize {
         use core::arch::x86_64::{
             _mm_cmpeq_epi32, _mm_loadu_si128, _mm_movemask_epi8, _mm_packs_epi32, _mm_set1_epi32,
         };
-        let [low, high] =
-            [0, 4].map(|at| _mm_cmpeq_epi32(_mm_loadu_si128(keys[at..].as_ptr().cast()), _mm_set1_epi32(key.0 as i32)));
+        let half = |at| _mm_cmpeq_epi32(_mm_loadu_si128(keys.as_ptr().add(at).cast()), _mm_set1_epi32(key.0 as i32));
+        let (low, high) = (half(0), half(4));
         (_mm_movemask_epi8(_mm_packs_epi32(low, high)) | 1 << (2 * SCANNED)).trailing_zeros() as usize / 2
     };
     #[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
@@ -133,6 +133,28 @@ impl Heap {
         self.charge(len / 8);
         let capacity = len.next_power_of_two().max(MIN_CAPACITY);
         self.allocate((Tag::Mapping, Kind::Mapping as u8), (0, words(capacity)), |to| clear(to, capacity))
+    }
+
+    /// An array of a mapping's keys, or of its values, oldest first.
+    #[inline]
+    pub fn new_column(&self, mapping: MappingView<'_>, values: bool) -> Result<Value> {
+        let (keys, all) = (mapping.table.slots(), mapping.table.used());
+        let column = &keys[if values { mapping.table.capacity } else { 0 }..][..all];
+        if all == mapping.len {
+            return self.new_array(column);
+        }
+        let array = self.make_array_with(mapping.len, |to| {
+            // Holes are overwritten and not skipped, which would be a branch that cannot be predicted.
+            let mut len = 0;
+            for (&key, &each) in keys.iter().zip(column) {
+                let Some(slot) = to.get_mut(len) else { break };
+                *slot = each;
+                len += usize::from(key != Value::NIL);
+            }
+            self.retain_all(&to[..len]);
+            len
+        })?;
+        Ok(self.temporary(array))
     }
 
     pub fn new_mapping(&self, room: usize) -> Result<Value> {
@@ -257,7 +279,8 @@ impl Heap {
         let node = self.node(mapping);
         let capacity = self.table(node).capacity;
         let slots = &mut self.payload_mut::<Value>(node, words(capacity))[KEYS..];
-        let gone = [at, capacity + at].map(|slot| core::mem::replace(&mut slots[slot], Value::NIL));
+        let gone = [slots[at], slots[capacity + at]];
+        (slots[at], slots[capacity + at]) = (Value::NIL, Value::NIL);
         self.edit(mapping, |node| node.len -= 1);
         // Walking a mapping must not cost what it once held. If there is no memory to shrink it, it stays.
         if capacity > 64 && (node.len as usize) < capacity / 8 {

@@ -9,6 +9,8 @@ mod arena;
 mod array;
 mod audit;
 mod boxes;
+mod builders;
+mod chunk;
 pub(crate) mod closure;
 mod graphemes;
 mod intern;
@@ -16,6 +18,7 @@ pub(crate) mod layout;
 mod ledger;
 pub(crate) mod mapping;
 mod objects;
+mod spelling;
 mod string;
 mod view;
 
@@ -27,10 +30,11 @@ use foldhash::fast::RandomState;
 use hashbrown::{HashMap, HashTable};
 
 pub use arena::size_class;
+pub use builders::{ArrayBuilder, StringBuilder};
 pub use closure::ClosureView;
 pub(crate) use ledger::out_of_memory;
 pub use mapping::MappingView;
-pub(crate) use string::Text;
+pub use string::Text;
 pub use view::View;
 
 use crate::{Error, Limits, Result, Value};
@@ -38,6 +42,7 @@ use arena::Extents;
 use graphemes::Positions;
 use layout::{Layout, Memory, Node};
 use objects::Objects;
+use spelling::Spellings;
 
 pub struct Heap {
     base: NonNull<u8>,
@@ -54,6 +59,9 @@ pub struct Heap {
     /// Interned values with their hashes. The table holds no count.
     interned: RefCell<HashTable<(Value, u32)>>,
     hasher: RandomState,
+    spellings: Spellings,
+    /// The offset from the base that no block reaches past.
+    data_end: usize,
     /// Makes the index positions of mapping keys hard to predict.
     pub(crate) seed: u32,
     positions: RefCell<[Positions; 4]>,
@@ -97,6 +105,8 @@ impl Heap {
             exhausted: Cell::new(false),
             interned: RefCell::default(),
             seed: hasher.hash_one(0) as u32,
+            spellings: Spellings::new([hasher.hash_one(1), hasher.hash_one(2)]),
+            data_end: layout.ledger + layout.data - chunk::OVERRUN,
             hasher,
             positions: RefCell::default(),
             pins: RefCell::default(),

@@ -1,5 +1,6 @@
 //! A value by its type, and the questions that any value can be asked.
 
+use super::chunk::OVERRUN;
 use super::layout::{Kind, Node};
 use super::{ClosureView, Heap, MappingView};
 use crate::isa::TypeSet;
@@ -113,49 +114,51 @@ impl Heap {
         }
     }
 
-    /// A string's length and its first eight bytes, which tell most strings apart without a call or a branch.
+    /// Eight bytes from `offset` on in a string's block, or beyond it.
     #[inline(always)]
-    fn fingerprint(&self, string: Value) -> (u32, u64) {
-        let node = self.node(string);
-        let unused_bits = 64 - 8 * node.len.min(8);
-        (node.len, self.payload::<u64>(node, 1)[0].unbounded_shl(unused_bits))
+    fn word_at(&self, string: Value, offset: usize) -> u64 {
+        let offset = offset.min(OVERRUN - 8);
+        // SAFETY: the region has `OVERRUN` initialised bytes after any block.
+        u64::from_le(unsafe { self.address::<u8>(self.node(string).data).add(offset).cast::<u64>().read_unaligned() })
     }
 
+    /// Where a string's last eight bytes start, and which bits of the word there are text. Names and paths differ
+    /// most at their ends.
     #[inline(always)]
-    fn has_text(&self, string: Value, wanted: Value, (len, start): (u32, u64)) -> bool {
-        let other = self.fingerprint(string);
-        u64::from(other.0 ^ len) | (other.1 ^ start) == 0
-            && (len <= 8 || string == wanted || self.str(string) == self.str(wanted))
+    fn tail(&self, string: Value) -> (usize, u64) {
+        let len = self.node(string).len;
+        (len.saturating_sub(8) as usize, u64::MAX.unbounded_shr(64 - 8 * len.min(8)))
     }
 
     #[inline(always)]
     fn same_text(&self, a: Value, b: Value) -> bool {
-        self.has_text(a, b, self.fingerprint(b))
+        let (len, (offset, mask)) = (self.node(a).len, self.tail(a));
+        u64::from(self.node(b).len ^ len) | (self.word_at(a, offset) ^ self.word_at(b, offset)) & mask == 0
+            && (len <= 8 || a == b || self.str(a) == self.str(b))
     }
 
     /// Whether `a` and `b` are the same key of a mapping: equal, and of one type.
     #[inline(always)]
     pub fn same(&self, a: Value, b: Value) -> bool {
-        a == b
-            || match (a.tag(), b.tag()) {
-                (Tag::String, Tag::String) => self.same_text(a, b),
-                (Tag::Box, Tag::Box) => self.stored_type(a) == self.stored_type(b) && self.equal(a, b),
-                _ => self.is_zero(a) && self.is_zero(b),
-            }
+        if a == b {
+            true
+        } else if a.is(Tag::String) {
+            b.is(Tag::String) && self.same_text(a, b)
+        } else if a.is(Tag::Box) {
+            self.stored_type(a) == self.stored_type(b) && self.equal(a, b)
+        } else {
+            self.is_zero(a) && self.is_zero(b)
+        }
     }
 
     /// A quick, weak hash that is equal for values that are [the same](Heap::same).
     #[inline(always)]
     pub(crate) fn digest(&self, value: Value) -> u64 {
+        if value.is(Tag::String) {
+            let (offset, mask) = self.tail(value);
+            return (self.word_at(value, 0) & mask).swap_bytes().wrapping_add(self.word_at(value, offset) & mask);
+        }
         match value.tag() {
-            Tag::String => {
-                let (len, start) = self.fingerprint(value);
-                let end = self
-                    .str(value)
-                    .and_then(|text| text.as_bytes().last_chunk())
-                    .map_or(0, |end| u64::from_le_bytes(*end));
-                start.swap_bytes() ^ end.rotate_left(29) ^ u64::from(len)
-            }
             Tag::Box => self.number(value).map_or(value.0.into(), |x| (x + 0.0).to_bits().swap_bytes()),
             _ if self.is_zero(value) => 0,
             _ => value.0.into(),
@@ -166,8 +169,10 @@ impl Heap {
     #[inline]
     pub fn find(&self, elements: &[Value], wanted: Value) -> Option<usize> {
         if wanted.is(Tag::String) {
-            let fingerprint = self.fingerprint(wanted);
-            return elements.iter().position(|&each| each.is(Tag::String) && self.has_text(each, wanted, fingerprint));
+            let (offset, mask) = self.tail(wanted);
+            let word = self.word_at(wanted, offset);
+            let is_like = |each: Value| each.is(Tag::String) && (self.word_at(each, offset) ^ word) & mask == 0;
+            return elements.iter().position(|&each| is_like(each) && (each == wanted || self.same_text(each, wanted)));
         }
         if wanted.is(Tag::Box) || self.is_zero(wanted) {
             return elements.iter().position(|&each| self.same(each, wanted));

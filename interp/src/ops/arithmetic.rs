@@ -61,6 +61,30 @@ impl Heap {
         self.make_joined(&[start, end], 24)
     }
 
+    #[inline(never)]
+    fn add_strings(&self, a: Value, b: Value, spent: bool) -> Result<Value> {
+        let (Some(start), Some(end)) = (self.text(a), self.text(b)) else { fail!("Bad type argument to +.") };
+        if start.len() == 0 {
+            return Ok(self.retain(b));
+        }
+        self.join_text(a, start, end, spent)
+    }
+
+    #[inline(never)]
+    fn add_digits(&self, a: Value, start: Text<'_>, n: i64, spent: bool) -> Result<Value> {
+        self.join_text(a, start, Text::decimal(n, &mut itoa::Buffer::new()), spent)
+    }
+
+    #[inline(never)]
+    fn push_element(&self, array: Value, start: &[Value], element: Value, spent: bool) -> Result<Value> {
+        if !start.is_empty() {
+            return self.join_elements(array, start, &[element], spent);
+        }
+        // A list that has been started is likely to grow.
+        let started = self.make_room(4)?;
+        self.extend_array(started, &[element]).map(|()| started).inspect_err(|_| _ = self.temporary(started))
+    }
+
     #[inline(always)]
     fn join_elements(&self, left: Value, start: &[Value], end: &[Value], spent: bool) -> Result<Value> {
         if spent && self.is_sole(left) && !start.is_empty() {
@@ -130,19 +154,27 @@ impl Heap {
 
 impl Machine {
     /// `a op b`. If `a` is `spent`, its holder is about to let go of it, and it may be changed in place.
+    #[inline(always)]
     pub(crate) fn binary(&mut self, operator: Operator, a: Value, b: Value, spent: bool) -> Result<Value> {
         let spent = spent && a != b;
+        if a.is(Tag::String) && b.is(Tag::String) && matches!(operator, Operator::Add | Operator::Append) {
+            return self.add_strings(a, b, spent);
+        }
+        match self.array(a).filter(|_| operator == Operator::Push) {
+            Some(start) => self.push_element(a, start, b, spent),
+            None => self.other_binary(operator, a, b, spent),
+        }
+    }
+
+    #[inline(never)]
+    fn other_binary(&mut self, operator: Operator, a: Value, b: Value, spent: bool) -> Result<Value> {
         let adds = matches!(operator, Operator::Add | Operator::Append);
         if let Some(start) = self.text(a).filter(|_| adds) {
-            if let Some(end) = self.text(b) {
-                return self.join_text(a, start, end, spent);
-            }
             if let Some(n) = self.int(b) {
-                return self.join_text(a, start, Text::new(itoa::Buffer::new().format(n)), spent);
+                return self.add_digits(a, start, n, spent);
             }
         } else if let Some(start) = self.array(a) {
             match self.array(b) {
-                _ if operator == Operator::Push => return self.join_elements(a, start, &[b], spent),
                 Some(end) if adds => return self.join_elements(a, start, end, spent),
                 Some(_) if matches!(operator, Operator::Sub | Operator::And | Operator::Or) => {
                     return self.set_operation(operator, a, b, spent);
@@ -151,6 +183,8 @@ impl Machine {
             }
         } else if let Some(n) = self.int(a).zip(self.int(b)).and_then(|(a, b)| int_operation(operator, a, b)) {
             return Ok(self.make_int(n));
+        } else if let Some(x) = self.number(a).zip(self.number(b)).and_then(|(a, b)| float_operation(operator, a, b)) {
+            return Ok(self.make_float(x));
         }
         self.rare_binary(operator, a, b, spent)
     }
@@ -158,13 +192,10 @@ impl Machine {
     #[inline(never)]
     fn rare_binary(&mut self, operator: Operator, a: Value, b: Value, spent: bool) -> Result<Value> {
         let adds = matches!(operator, Operator::Add | Operator::Append);
-        if let Some((x, y)) = self.number(a).zip(self.number(b)) {
-            match (float_operation(operator, x, y), operator) {
-                (Some(result), _) => return Ok(self.make_float(result)),
-                (_, Operator::Div) => fail!("Division by zero"),
-                (_, Operator::Mod) if self.int(a).and(self.int(b)).is_some() => fail!("Modulus by zero."),
-                _ => {}
-            }
+        match operator {
+            Operator::Div if self.number(a).and(self.number(b)).is_some() => fail!("Division by zero"),
+            Operator::Mod if self.int(a).and(self.int(b)).is_some() => fail!("Modulus by zero."),
+            _ => {}
         }
         match (self.view(a), self.view(b)) {
             _ if operator == Operator::Push => {
@@ -175,6 +206,9 @@ impl Machine {
             }
             (View::Int(_) | View::Float(_), _) if operator == Operator::Append => {
                 fail!("Left hand side of += is a number (or zero); right side is not a number.")
+            }
+            (View::Int(n), _) if let Some(end) = self.text(b).filter(|_| operator == Operator::Add) => {
+                return self.make_joined(&[Text::decimal(n, &mut itoa::Buffer::new()), end], 24);
             }
             (View::String(_), _) | (_, View::String(_)) if operator == Operator::Add || adds && a.is(Tag::String) => {
                 if let Some((start, end)) = self.as_text(a).zip(self.as_text(b)) {

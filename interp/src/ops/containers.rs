@@ -116,10 +116,19 @@ impl Heap {
     /// `sequence[first..last]`, or without `last` up to the end.
     #[inline]
     pub(crate) fn range(&self, sequence: Value, first: Value, last: Option<Value>) -> Result<Value> {
+        if self.is_simple(sequence)
+            && let (Some(all), Some(first)) = (self.text(sequence), first.as_small())
+            && let Some(last) = last.map_or(Some(i64::MAX), |last| last.as_small().map(i64::from))
+        {
+            return self.make_text(all.slice(clamp(all.len() as i64, first.into(), last)));
+        }
+        self.any_range(sequence, first, last)
+    }
+
+    #[inline(never)]
+    fn any_range(&self, sequence: Value, first: Value, last: Option<Value>) -> Result<Value> {
         let (len, first, given) = self.range_ends(sequence, first, last.unwrap_or(Value::NIL))?;
-        let start = first.clamp(0, len);
-        let end = if last.is_some() { given.saturating_add(1).clamp(start, len) } else { len };
-        let positions = start as usize..end as usize;
+        let positions = clamp(len, first, if last.is_some() { given } else { len });
         if let Some(all) = self.text(sequence) {
             return self.make_text(all.slice(self.byte_range(sequence, positions)));
         }
@@ -216,6 +225,13 @@ impl Heap {
         }
         Ok(())
     }
+}
+
+/// The positions from `first` to `last` that a sequence of `len` has.
+#[inline(always)]
+fn clamp(len: i64, first: i64, last: i64) -> Range<usize> {
+    let start = first.max(0).min(len);
+    start as usize..(last.min(len - 1) + 1).max(start) as usize
 }
 
 fn character(grapheme: &str) -> Result<Value> {

@@ -92,8 +92,7 @@ fn map_alloc(vm: &mut Machine, args: &Args<'_>) -> Result<Value> {
 }
 
 fn keys(vm: &mut Machine, args: &Args<'_>) -> Result<Value> {
-    let mapping = args.mapping(vm, 0)?;
-    vm.new_array_from(mapping.len(), mapping.iter().map(|entry| entry.0))
+    vm.new_column(args.mapping(vm, 0)?, false)
 }
 
 fn ref_element(vm: &mut Machine, args: &Args<'_>) -> Result<Value> {

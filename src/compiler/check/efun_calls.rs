@@ -136,7 +136,7 @@ impl<'a> Checker<'a, '_> {
             }
             Lowering::Scan(_) => return self.error(at, format!("`{}` can only be called directly", efun.name)),
         };
-        Node::new(Kind::Call(callee, arguments), typing::usable(efun.signature.returns), at)
+        self.call_or_compute((&efun.name, callee), arguments, typing::usable(efun.signature.returns), at)
     }
 
     /// In a default argument, `this_object()` is the object that made the call.

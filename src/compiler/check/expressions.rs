@@ -251,7 +251,7 @@ impl<'a> Checker<'a, '_> {
         // A mudlib that defines `call_other` as a simul_efun sees the arrow's calls too.
         match self.simul_efun("call_other") {
             Some(simul_efun) => self.call_target(simul_efun, arguments, at),
-            None => Node::new(Kind::Call(Callee::Other(Origin::CallOther), arguments), Type::MIXED, at),
+            None => self.call_in(name, arguments, at),
         }
     }
 

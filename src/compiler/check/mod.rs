@@ -4,11 +4,13 @@
 //! It reports an error and goes on, so one run finds many. As in FluffOS, most types are checked
 //! only inside a function that declares its return type.
 
+mod broadcasts;
 mod calls;
 mod closures;
 mod efun_calls;
 mod expressions;
 mod frame;
+mod numbers;
 mod places;
 mod statements;
 mod typing;

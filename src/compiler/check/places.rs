@@ -184,7 +184,7 @@ impl<'a> Checker<'a, '_> {
 }
 
 /// The elements of `({ ... })`, if their number is known.
-fn array_literal(node: &Node) -> Option<&[Node]> {
+pub(super) fn array_literal(node: &Node) -> Option<&[Node]> {
     match &node.kind {
         Kind::Call(Callee::Intrinsic(Intrinsic::ArrayAlloc), elements) if !elements.iter().any(Node::is_spread) => {
             Some(elements)

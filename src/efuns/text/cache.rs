@@ -10,11 +10,13 @@ pub struct Cache<T> {
     parsed: Vec<T>,
     /// The total length of the keys.
     bytes: usize,
+    /// Keys that were asked for lately, with their positions, by the low bits of the handle.
+    recent: [Option<((Value, u32), usize)>; 16],
 }
 
 impl<T> Default for Cache<T> {
     fn default() -> Self {
-        Self { positions: HashMap::default(), parsed: Vec::new(), bytes: 0 }
+        Self { positions: HashMap::default(), parsed: Vec::new(), bytes: 0, recent: [None; 16] }
     }
 }
 
@@ -30,10 +32,12 @@ impl<T> Cache<T> {
         parse: impl FnOnce(&str) -> Result<T>,
     ) -> Result<&T> {
         let key = (heap.intern(source), variant);
-        let position = match self.positions.get(&key) {
-            Some(&position) => position,
-            None => self.add(heap, key, parse)?,
+        let line = (key.0.bits() >> 3) as usize % self.recent.len();
+        let position = match self.recent[line] {
+            Some((recent, position)) if recent == key => position,
+            _ => self.positions.get(&key).copied().map_or_else(|| self.add(heap, key, parse), Ok)?,
         };
+        self.recent[line] = Some((key, position));
         Ok(&self.parsed[position])
     }
 
@@ -46,7 +50,7 @@ impl<T> Cache<T> {
         if self.parsed.len() == Self::MAX_ENTRIES || self.bytes > Self::MAX_BYTES {
             self.positions.drain().for_each(|((source, _), _)| heap.unpin(source));
             self.parsed.clear();
-            self.bytes = 0;
+            (self.bytes, self.recent) = (0, [None; 16]);
         }
         self.bytes += bytes;
         self.positions.insert(key, self.parsed.len());

@@ -8,13 +8,12 @@ pub(super) mod hashes;
 pub(super) mod json;
 pub(super) mod patterns;
 pub(super) mod save;
-mod search;
 pub(super) mod sprintf;
 pub(super) mod sscanf;
 pub(super) mod strings;
 mod width;
 
-use hauki_interp::{Heap, Machine, Result, Value, fail};
+use hauki_interp::{Args, Heap, Machine, Result, Text, Value, fail};
 
 use crate::world::World;
 use cache::Cache;
@@ -37,11 +36,16 @@ fn split(vm: &mut Machine) -> (&mut Heap, &mut State) {
     (heap, &mut world.efuns.text)
 }
 
-/// Buffers in which results are put together, so that a call allocates nothing else.
+/// Argument `index`, a string.
+#[inline(always)]
+fn text_argument<'a>(heap: &'a Heap, args: &Args, index: usize) -> Result<Text<'a>> {
+    heap.text(args[index]).ok_or_else(|| args.bad(heap, index, "string"))
+}
+
+/// A buffer in which results are put together, so that a call allocates nothing else.
 #[derive(Default)]
 struct Scratch {
     text: String,
-    values: Vec<Value>,
 }
 
 impl Scratch {
@@ -54,16 +58,6 @@ impl Scratch {
         let result = fill(&mut self.text).and_then(|()| heap.new_string(&self.text));
         if self.text.capacity() > Self::KEPT {
             self.text = String::new();
-        }
-        result
-    }
-
-    #[inline(always)]
-    fn array(&mut self, heap: &Heap, fill: impl FnOnce(&mut Vec<Value>) -> Result<()>) -> Result<Value> {
-        self.values.clear();
-        let result = fill(&mut self.values).and_then(|()| heap.new_array(&self.values));
-        if self.values.capacity() > Self::KEPT {
-            self.values = Vec::new();
         }
         result
     }

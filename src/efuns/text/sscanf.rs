@@ -1,11 +1,10 @@
 //! Matching text against a format.
 
 use fancy_regex::Regex;
-use hauki_interp::{Args, Error, Heap, Machine, Result, Value, fail};
+use hauki_interp::{Args, ArrayBuilder, Error, Heap, Machine, Result, Text, Value, fail};
 
 use super::patterns::{classic, search};
-use super::search::split_once;
-use super::split;
+use super::{split, text_argument};
 use crate::efuns::numerals::{take_float, take_int};
 
 efuns! {
@@ -102,26 +101,24 @@ fn sscanf(vm: &mut Machine, args: &Args) -> Result<Value> {
     args.str(vm, 1)?;
     let (heap, state) = split(vm);
     let format = state.scan_formats.get(heap, (args[1], 0), |source| Ok(Format::parse(source)))?;
-    let (text, variables) = (args.str(heap, 0)?, args.int(heap, 2)?.max(0) as usize);
-    heap.charge(text.len() / 64);
-    state.scratch.array(heap, |values| {
-        values.push(Value::ZERO);
-        let mut scan = Scan { heap, subject: args[0], values, variables, matches: 0 };
-        if let Some(rest) = scan.run(&format.0, text)?
-            && !rest.is_empty()
-            && scan.values.len() <= variables
-        {
-            scan.text(true, rest)?;
-        }
-        values[0] = heap.new_int(scan.matches);
-        Ok(())
-    })
+    let (subject, variables) = (text_argument(heap, args, 0)?, args.int(heap, 2)?.max(0) as usize);
+    heap.charge(subject.as_str().len() / 64);
+    let mut scan = Scan { heap, subject, values: heap.build_array(variables + 1)?, variables, matches: 0 };
+    scan.values.push(Value::ZERO)?;
+    if let Some(rest) = scan.run(&format.0, subject.as_str())?
+        && !rest.is_empty()
+        && scan.values.size() <= variables
+    {
+        scan.text(true, rest)?;
+    }
+    let (matches, values) = (heap.new_int(scan.matches), scan.values.finish());
+    heap.set_element(values, 0, matches).map(|()| values)
 }
 
 struct Scan<'a> {
     heap: &'a Heap,
-    subject: Value,
-    values: &'a mut Vec<Value>,
+    subject: Text<'a>,
+    values: ArrayBuilder<'a>,
     variables: usize,
     matches: i64,
 }
@@ -144,11 +141,13 @@ impl Scan<'_> {
                         _ => take_float(&mut rest).map(|x| self.heap.new_float(x)),
                     };
                     let Some(number) = number else { return Ok(None) };
-                    self.add(assigns, number)?;
+                    if self.count(assigns)? {
+                        self.values.push(number)?;
+                    }
                     continue;
                 }
-                Directive::Until(end) => match split_once(rest, end) {
-                    Some(parts) => parts,
+                Directive::Until(end) => match self.heap.search(rest, end) {
+                    Some(at) => (&rest[..at], &rest[at + end.len()..]),
                     None => return Ok(None),
                 },
                 Directive::Text => {
@@ -169,19 +168,17 @@ impl Scan<'_> {
 
     #[inline(always)]
     fn text(&mut self, assigns: bool, text: &str) -> Result<()> {
-        self.add(assigns, if assigns { self.heap.new_substring(self.subject, text)? } else { Value::NIL })
+        if self.count(assigns)? { self.values.push_text(self.subject.part(text)) } else { Ok(()) }
     }
 
+    /// Counts a match, and says whether its value is wanted.
     #[inline(always)]
-    fn add(&mut self, assigns: bool, value: Value) -> Result<()> {
-        if assigns {
-            if self.values.len() > self.variables {
-                fail!("Too few arguments to sscanf()");
-            }
-            self.values.push(value);
+    fn count(&mut self, assigns: bool) -> Result<bool> {
+        if assigns && self.values.size() > self.variables {
+            fail!("Too few arguments to sscanf()");
         }
         self.matches += 1;
-        Ok(())
+        Ok(assigns)
     }
 }
 

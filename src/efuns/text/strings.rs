@@ -1,11 +1,10 @@
 //! Splitting, joining, searching and changing strings.
 
-use hauki_interp::{Args, Machine, Result, Value, fail};
+use hauki_interp::{Args, Heap, Machine, Result, Text, Value, fail};
 use memchr::memmem;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::search::{find, split_once};
-use super::{check_length, split, width};
+use super::{check_length, text_argument, width};
 
 efuns! {
     /// The pieces of a string between delimiters. One delimiter at each end is ignored, and a string of nothing but
@@ -26,11 +25,11 @@ efuns! {
     /// The columns that a string takes on a terminal. Control characters and ANSI colours take none.
     "int strwidth(string)", Pure => |vm, args| Ok(vm.new_int(width::width(args.str(vm, 0)?) as i64));
     /// The string with A to Z in lower case.
-    "string lower_case(string)", Pure => |vm, args| change_case(vm, args, u8::is_ascii_uppercase, str::make_ascii_lowercase);
+    "string lower_case(string)", Pure => |vm, args| recase(vm, args, usize::MAX, false);
     /// The string with a to z in upper case.
-    "string upper_case(string)", Pure => |vm, args| change_case(vm, args, u8::is_ascii_lowercase, str::make_ascii_uppercase);
+    "string upper_case(string)", Pure => |vm, args| recase(vm, args, usize::MAX, true);
     /// The string with its first character in upper case, if that is one of a to z.
-    "string capitalize(string)", Pure => capitalize;
+    "string capitalize(string)", Pure => |vm, args| recase(vm, args, 1, true);
     /// The string without white space, or the given characters, at either end.
     "string trim(string, string?)", Pure => trim::<true, true>;
     /// As `trim`, at the start only.
@@ -47,31 +46,37 @@ efuns! {
 }
 
 fn explode<const REVERSIBLE: bool>(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let (heap, state) = split(vm);
-    let (text, delimiter) = (args.str(heap, 0)?, args.str(heap, 1)?);
-    heap.charge(text.len() / 64);
-    state.scratch.array(heap, |pieces| {
-        let mut add = |piece| heap.new_substring(args[0], piece).map(|piece| pieces.push(piece));
-        if delimiter.is_empty() || text.is_empty() {
-            return match heap.is_simple(args[0]) {
-                true => (0..text.len()).try_for_each(|at| add(&text[at..=at])),
-                false => text.graphemes(true).try_for_each(add),
-            };
+    let (all, delimiter) = (text_argument(vm, args, 0)?, args.str(vm, 1)?);
+    let text = all.as_str();
+    vm.charge(text.len() / 64);
+    if delimiter.is_empty() || text.is_empty() {
+        return characters(vm, args[0], all);
+    }
+    let mut pieces = vm.build_array((text.len() / 4 + 2).min(32))?;
+    let (mut start, mut count) = (0, 0);
+    while let Some(len) = vm.search(&text[start..], delimiter) {
+        if REVERSIBLE || count > 0 || len > 0 {
+            pieces.push_text(all.slice(start..start + len))?;
         }
-        let (mut rest, mut count) = (text, 0);
-        while let Some((piece, after)) = split_once(rest, delimiter) {
-            if REVERSIBLE || count > 0 || !piece.is_empty() {
-                add(piece)?;
-            }
-            (rest, count) = (after, count + 1);
-        }
-        if REVERSIBLE || !rest.is_empty() {
-            add(rest)?;
-        } else if count * delimiter.len() == text.len() {
-            pieces.clear();
-        }
-        Ok(())
-    })
+        (start, count) = (start + len + delimiter.len(), count + 1);
+    }
+    if count == 0 {
+        pieces.push(args[0])?;
+    } else if REVERSIBLE || start < text.len() {
+        pieces.push_text(all.slice(start..text.len()))?;
+    } else if count * delimiter.len() == text.len() {
+        return Ok(vm.empty_array());
+    }
+    Ok(pieces.finish())
+}
+
+fn characters(heap: &Heap, string: Value, all: Text) -> Result<Value> {
+    let (text, mut pieces) = (all.as_str(), heap.build_array(all.as_str().len())?);
+    match heap.is_simple(string) {
+        true => (0..text.len()).try_for_each(|at| pieces.push_text(all.slice(at..at + 1)))?,
+        false => text.graphemes(true).try_for_each(|piece| pieces.push_text(Text::new(piece)))?,
+    }
+    Ok(pieces.finish())
 }
 
 fn implode(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -79,31 +84,28 @@ fn implode(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn join(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let (heap, state) = split(vm);
-    let (elements, delimiter) = (args.array(heap, 0)?, args.str(heap, 1)?);
+    let (elements, delimiter) = (args.array(vm, 0)?, text_argument(vm, args, 1)?);
     if args.has(2) {
         fail!("Third argument to implode() is illegal with implode(array, string)");
     }
     if let [only] = *elements
-        && heap.str(only).is_some()
+        && vm.str(only).is_some()
     {
         return Ok(only);
     }
-    heap.charge(elements.len() / 8);
-    state.scratch.string(heap, |out| {
-        let mut pieces = elements.iter().filter_map(|&element| heap.str(element));
-        out.push_str(pieces.next().unwrap_or_default());
-        for piece in pieces {
-            check_length(heap, out.len() + delimiter.len() + piece.len())?;
-            match *delimiter.as_bytes() {
-                [] => {}
-                [byte] => out.push(char::from(byte & 0x7f)),
-                _ => out.push_str(delimiter),
-            }
-            out.push_str(piece);
-        }
-        Ok(())
-    })
+    vm.charge(elements.len() / 8);
+    let mut pieces = elements.iter().filter_map(|&element| vm.text(element));
+    let Some(first) = pieces.next() else { return vm.new_string("") };
+    let gap = delimiter.as_str().len();
+    let len = pieces.clone().fold(first.as_str().len(), |len, piece| len + gap + piece.as_str().len());
+    check_length(vm, len)?;
+    let mut out = vm.build_string(len)?;
+    out.push(first)?;
+    for piece in pieces {
+        out.push(delimiter)?;
+        out.push(piece)?;
+    }
+    Ok(out.finish())
 }
 
 fn fold(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -127,35 +129,37 @@ fn fold(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn replace_string(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let (heap, state) = split(vm);
-    let (text, pattern, replacement) = (args.str(heap, 0)?, args.str(heap, 1)?, args.str(heap, 2)?);
+    let (all, pattern, replacement) = (text_argument(vm, args, 0)?, args.str(vm, 1)?, text_argument(vm, args, 2)?);
     let (first, last) = match args.values.len() {
         ..=3 => (1, 0),
-        4 => (1, args.int(heap, 3)?),
-        5 => (args.int(heap, 3)?.max(1), args.int(heap, 4)?),
+        4 => (1, args.int(vm, 3)?),
+        5 => (args.int(vm, 3)?.max(1), args.int(vm, 4)?),
         _ => fail!("Too many args to replace_string."),
     };
-    let last = if last == 0 { i64::MAX } else { last };
-    heap.charge(text.len() / 64);
-    let mut next = split_once(text, pattern);
+    let (text, last) = (all.as_str(), if last == 0 { i64::MAX } else { last });
+    vm.charge(text.len() / 64);
+    let mut next = vm.search(text, pattern);
     if next.is_none() || pattern.is_empty() || first > last {
         return Ok(args[0]);
     }
-    let mut fits = true;
-    let result = state.scratch.string(heap, |out| {
-        let (mut rest, mut count) = (text, 1);
-        while let Some((before, after)) = next {
-            let middle = if count < first { pattern } else { replacement };
-            check_length(heap, out.len() + before.len() + middle.len() + after.len()).inspect_err(|_| fits = false)?;
-            out.push_str(before);
-            out.push_str(middle);
-            next = if count < last { split_once(after, pattern) } else { None };
-            (rest, count) = (after, count + 1);
+    let mut out = vm.build_string(text.len() + replacement.as_str().len())?;
+    let (mut copied, mut count, mut len) = (0, 1, text.len());
+    while let Some(at) = next {
+        let end = at + pattern.len();
+        if count >= first {
+            len = len - pattern.len() + replacement.as_str().len();
+            if len > vm.limits().string_bytes as usize {
+                return Ok(Value::NIL);
+            }
+            out.push(all.slice(copied..at))?;
+            out.push(replacement)?;
+            copied = end;
         }
-        out.push_str(rest);
-        Ok(())
-    });
-    if fits { result } else { Ok(Value::NIL) }
+        next = if count < last { vm.search(&text[end..], pattern).map(|found| end + found) } else { None };
+        count += 1;
+    }
+    out.push(all.slice(copied..text.len()))?;
+    Ok(out.finish())
 }
 
 fn strsrch(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -174,7 +178,7 @@ fn strsrch(vm: &mut Machine, args: &Args) -> Result<Value> {
     let found = if args.int(vm, 2)? != 0 {
         memmem::rfind_iter(text.as_bytes(), needle).find_map(position)
     } else {
-        let first = find(text, needle);
+        let first = vm.search(text, needle);
         first
             .and_then(|first| position(first).or_else(|| memmem::find_iter(text.as_bytes(), needle).find_map(position)))
     };
@@ -201,36 +205,9 @@ fn common_prefix(first: &[u8], second: &[u8]) -> usize {
 }
 
 #[inline(always)]
-fn change_case(
-    vm: &mut Machine,
-    args: &Args,
-    changes: impl Fn(&u8) -> bool,
-    change: impl Fn(&mut str),
-) -> Result<Value> {
-    let (heap, state) = split(vm);
-    let text = args.str(heap, 0)?;
-    heap.charge(text.len() / 64);
-    if !text.bytes().fold(false, |any, byte| any | changes(&byte)) {
-        return Ok(args[0]);
-    }
-    state.scratch.string(heap, |out| {
-        out.push_str(text);
-        change(out);
-        Ok(())
-    })
-}
-
-fn capitalize(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let (heap, state) = split(vm);
-    let text = args.str(heap, 0)?;
-    if !text.as_bytes().first().is_some_and(u8::is_ascii_lowercase) {
-        return Ok(args[0]);
-    }
-    state.scratch.string(heap, |out| {
-        out.push_str(text);
-        out[..1].make_ascii_uppercase();
-        Ok(())
-    })
+fn recase(heap: &Heap, args: &Args, bytes: usize, upper: bool) -> Result<Value> {
+    args.str(heap, 0)?;
+    heap.new_recased(args[0], bytes, upper)
 }
 
 /// White space, as C has it.
