@@ -1,13 +1,13 @@
 //! Expressions other than calls, closures and places.
 
-use hauki_interp::isa::{Intrinsic, Origin, TypeSet};
+use hauki_interp::isa::{Intrinsic, TypeSet};
 
 use super::frame::Surroundings;
 use super::{Checker, typing};
 use crate::compiler::ast::{self, Expression, ExpressionKind as Syntax, Literal};
 use crate::compiler::operator::{BinaryOperator, UnaryOperator};
 use crate::compiler::report::Position;
-use crate::compiler::tree::{Callee, Kind, Node, Statement};
+use crate::compiler::tree::{Kind, Node, Statement};
 use crate::compiler::{BaseType, ClassId, Modifiers, Type};
 
 impl<'a> Checker<'a, '_> {
