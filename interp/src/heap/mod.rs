@@ -131,6 +131,7 @@ impl Heap {
         &self.limits
     }
 
+    #[inline(always)]
     pub(crate) fn base(&self) -> *mut u8 {
         self.base.as_ptr()
     }
