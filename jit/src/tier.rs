@@ -21,7 +21,7 @@ const THRESHOLD: i32 = 4000;
 /// The same without a background thread, where what counts is that tests reach native code.
 const INLINE_THRESHOLD: i32 = 400;
 /// Calls and loop turns between looks at whether the worker is done.
-const PATIENCE: i32 = 200;
+const PATIENCE: u64 = 200;
 /// Jobs that the worker may have. With no backlog, what is hottest goes next, with fresh feedback.
 const QUEUE: usize = 1;
 /// Wrong guesses before code is compiled again. It doubles each time.
@@ -235,7 +235,9 @@ impl Tier for Jit {
                 break;
             }
         }
-        body.heat.set(if matches!(self.mode, Mode::Always | Mode::Stress(_)) { 0 } else { PATIENCE });
+        // Functions that got hot together must not all come back together, when the worker can take only one.
+        let patience = self.random.below(2 * PATIENCE) as i32;
+        body.heat.set(if matches!(self.mode, Mode::Always | Mode::Stress(_)) { 0 } else { patience });
     }
 
     fn idle(&mut self, machine: &mut Machine) {

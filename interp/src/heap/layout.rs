@@ -106,11 +106,11 @@ pub struct CallLine {
 }
 
 impl CallLine {
-    pub const COUNT: usize = 4096;
+    pub const COUNT: usize = 1 << 14;
 
     /// What a name adds to the blueprint id to give the line's index.
     pub const fn offset(name: Value) -> u32 {
-        name.0.wrapping_mul(0x9e37_79b1) >> 20
+        name.0.wrapping_mul(0x9e37_79b1) >> 18
     }
 }
 
@@ -158,7 +158,8 @@ impl Layout {
     pub const LEDGER_SLACK: usize = 1 << 20;
 
     pub fn new(limits: &Limits) -> Self {
-        let pages = |bytes: usize| bytes.next_multiple_of(4096);
+        // The start of each part is its hottest. Were they all page-aligned, they would evict each other from one cache set.
+        let pages = |bytes: usize| bytes.next_multiple_of(4096) + 7 * 64;
         let memory = limits.memory.clamp(1 << 16, 8 << 30);
         let depth = limits.call_depth.min(1 << 20) as usize + Self::SPARE_FRAMES;
         let objects = (limits.objects as usize).clamp(2, 1 << 24).min(memory / 32) * size_of::<Node>();

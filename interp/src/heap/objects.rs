@@ -98,8 +98,8 @@ impl Heap {
     }
 
     pub(crate) fn make_object(&mut self, blueprint_id: u32, var_count: u16, flags: u32) -> Result<Value> {
-        let capacity = (self.layout.objects / size_of::<ObjectNode>()) as u32;
-        if self.objects.free_oids.is_empty() && self.objects.top >= capacity {
+        let capacity = ((self.layout.objects / size_of::<ObjectNode>()) as u32 - 1).min(self.limits.objects);
+        if self.objects.free_oids.is_empty() && self.objects.top > capacity {
             fail!("Too many objects: the limit is {capacity}.");
         }
         let state_offset = self.take_state(var_count)?;

@@ -143,7 +143,7 @@ opcodes! {
     0x2a Complement "COMPLEMENT" (Register, Unused, Register),
     /// Continues at `X`.
     0x30 Jump "JUMP" (Unused, Unused, Target),
-    /// Continues at `X` if `A` is true: anything but 0, nil or a destructed object.
+    /// Continues at `X` if `A` is true: anything but 0, 0.0, nil or a destructed object.
     0x31 JumpIf "JUMP_IF" (Register, Unused, Target),
     /// Continues at `X` if `A` is false.
     0x32 JumpUnless "JUMP_UNLESS" (Register, Unused, Target),

@@ -175,5 +175,5 @@ impl Machine {
 
 #[cold]
 pub(super) fn too_deep() -> Error {
-    Error::fatal("Too deep recursion.\n")
+    Error::new("Too deep recursion.\n")
 }
