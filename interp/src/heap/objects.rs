@@ -184,6 +184,14 @@ impl Heap {
         Ok(())
     }
 
+    /// An object's variables from `first` on. They stay in place while a frame runs in it.
+    #[inline(always)]
+    pub(crate) fn variables_from(&self, handle: Value, first: u16) -> *mut [Value] {
+        let node = self.object_node(handle);
+        let start = self.objects.state.wrapping_add(node.state_offset as usize + usize::from(first));
+        core::ptr::slice_from_raw_parts_mut(start, node.var_count.saturating_sub(first.into()) as usize)
+    }
+
     /// The slot that `LOAD_VAR` and `STORE_VAR` access, or their trap.
     #[inline(always)]
     pub(crate) fn variable_slot(&self, handle: Value, index: usize) -> Result<*mut Value> {

@@ -284,6 +284,14 @@ impl Machine {
         self.is_true(value)
     }
 
+    /// The slot of member `x` of `b`.
+    #[inline(always)]
+    pub(super) fn find_member(&mut self, slots: Slots, op: &Op) -> Result<*mut Value> {
+        let slot = self.member(slots.get(op.b), op.x)?;
+        op.hint.set(self.node(slots.get(op.b)).members as u8);
+        Ok(slot)
+    }
+
     /// The slot of `b[c]`, if that is an element of an array or a key that a mapping has.
     #[inline(always)]
     pub(super) fn find_slot(&mut self, slots: Slots, op: &Op) -> Option<*mut Value> {

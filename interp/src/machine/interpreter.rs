@@ -71,8 +71,7 @@ impl Machine {
     unsafe fn dispatch(&mut self, outermost: *mut Frame) -> Start {
         // SAFETY: see above.
         unsafe {
-            let mut ip = (*self.frame()).op;
-            let mut slots = Slots::new((*self.frame()).slots);
+            let (mut ip, mut slots, mut variables) = self.registers();
             loop {
                 let op = &*ip;
                 macro_rules! attempt {
@@ -125,7 +124,7 @@ impl Machine {
                                 if let Err(error) = self.pay(1) {
                                     return Start::Fail(error);
                                 }
-                                (ip, slots) = ((*self.frame()).op, Slots::new((*self.frame()).slots));
+                                (ip, slots, variables) = self.registers();
                                 continue;
                             }
                             Err(result) => result,
@@ -140,16 +139,16 @@ impl Machine {
                         self.set(slots, op.a, value);
                     }
                     OpKind::LoadVar => {
-                        let variable = attempt!(self.variable(op));
+                        let variable = attempt!(self.variable(variables, op));
                         self.load(slots, op, *variable);
                     }
                     OpKind::StoreVar => {
-                        let variable = attempt!(self.variable(op));
+                        let variable = attempt!(self.variable(variables, op));
                         let value = self.take_c(slots, op);
                         self.store(op, variable, value);
                     }
                     OpKind::UpdateVar => {
-                        let variable = attempt!(self.variable(op));
+                        let variable = attempt!(self.variable(variables, op));
                         attempt!(self.update_slot(slots, op, variable));
                     }
                     OpKind::Add => attempt!(self.arithmetic(slots, op, Operator::Add)),
@@ -213,7 +212,7 @@ impl Machine {
                         if self.frame() < outermost {
                             return Start::Return(result);
                         }
-                        (ip, slots) = ((*self.frame()).op, Slots::new((*self.frame()).slots));
+                        (ip, slots, variables) = self.registers();
                         self.set(slots, (*ip).a, result);
                     }
                     OpKind::Index => {
@@ -242,16 +241,16 @@ impl Machine {
                         None => attempt!(self.general_update_index(slots, op)),
                     },
                     OpKind::Member => {
-                        let member = attempt!(self.member(slots.get(op.b), op.x));
+                        let member = attempt!(self.find_member(slots, op));
                         self.load(slots, op, *member);
                     }
                     OpKind::SetMember => {
-                        let member = attempt!(self.member(slots.get(op.b), op.x));
+                        let member = attempt!(self.find_member(slots, op));
                         self.store(op, member, self.heap.retain(slots.d(op)));
                         self.keep_result(slots, op, Value::NIL);
                     }
                     OpKind::UpdateMember => {
-                        let member = attempt!(self.member(slots.get(op.b), op.x));
+                        let member = attempt!(self.find_member(slots, op));
                         attempt!(self.update_slot(slots, op, member));
                     }
                     OpKind::Call => call!(|site| self.direct_local(op, site)),
@@ -275,9 +274,23 @@ impl Machine {
         }
     }
 
-    /// The slot of the current object that a variable operation names.
+    /// What the loop keeps at hand of the innermost frame: its operation, its slots and its body's variables.
+    ///
+    /// # Safety
+    /// That frame must be interpreted.
     #[inline(always)]
-    fn variable(&self, op: &Op) -> Result<*mut Value> {
+    unsafe fn registers(&self) -> (*const Op, Slots, *mut [Value]) {
+        // SAFETY: the caller vouches for the frame.
+        let (frame, slots) = unsafe { (&*self.frame(), Slots::new((*self.frame()).slots)) };
+        (frame.op, slots, self.variables_from(frame.object, frame.entry().var_base))
+    }
+
+    /// The slot among the current object's `variables` that an operation names.
+    #[inline(always)]
+    fn variable(&self, variables: *mut [Value], op: &Op) -> Result<*mut Value> {
+        if (op.x as usize) < variables.len() {
+            return Ok(variables.cast::<Value>().wrapping_add(op.x as usize));
+        }
         // SAFETY: the interpreter runs only with a frame.
         let frame = unsafe { &*self.frame() };
         self.variable_slot(frame.object, usize::from(frame.entry().var_base) + op.x as usize)

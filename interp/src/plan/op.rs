@@ -220,7 +220,7 @@ pub struct Op {
     pub kind: OpKind,
     pub(super) flags: u8,
     pub operator: Operator,
-    /// Where a constant key was found. In a backward jump, a count of the times it was taken.
+    /// Where a constant key was found; how many members an instance had; or the times a backward jump was taken.
     pub hint: Cell<u8>,
     pub a: FrameSlot,
     pub b: FrameSlot,

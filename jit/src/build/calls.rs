@@ -221,8 +221,9 @@ impl<'m> Builder<'m, '_> {
                 sample.filter(is_new).filter(|_| target.bound <= MOST_BOUND).map(|sample| (sample, target.bound)),
             );
         }
-        // Among many bodies, a test for each would only add to the branches that are mispredicted.
-        for &(sample, bound) in samples.iter().filter(|_| samples.len() <= 2) {
+        // Only a body that most targets inherit is worth a test: others would add to the branches that are mispredicted.
+        let worth_a_test = |sample: &&(&Entry, u16)| samples.len() <= 2 && sample.0.body().is_shared();
+        for &(sample, bound) in samples.iter().filter(worth_a_test) {
             if self.should_inline(site, sample) && self.path.alive {
                 let (body, expected) = (self.peek(entry, ENTRY_BODY, Width::U64), self.address(sample.body()));
                 let matches = self.compare(Relation::Eq, body, expected);

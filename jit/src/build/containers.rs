@@ -188,6 +188,13 @@ impl Builder<'_, '_> {
         self.require(has_slots, true, Reason::Error);
         let (members, index) =
             (self.node_field(instance, Tag::Array, offset_of!(Node, members), Width::U16), self.int(op.x.into()));
+        // One check of the size that the instances have had covers all their members.
+        let usual = op.hint.get();
+        if u32::from(usual) > op.x && !op.seen().has(Seen::GENERIC) {
+            let usual = self.int(usual.into());
+            let as_large = self.compare(Relation::Ge, members, usual);
+            self.require(as_large, true, Reason::Type);
+        }
         let inside = self.below(index, members);
         self.require(inside, true, Reason::Error);
         let first = self.payload(instance, Tag::Array);

@@ -14,13 +14,15 @@ use crate::ssa::{BlockId, DEFINED_INT, Inst, Op, Places, Rep, TURNS_PER_POLL, Va
 /// The walk recurses once for each loop inside another.
 const MAX_NESTING: usize = 48;
 /// The most instructions that a loop may have to be peeled.
-const PEELED_SIZE: usize = 320;
+const PEELED_SIZE: usize = 240;
 /// After this many passes every loop assumes the worst, which ends the learning.
-const HOPEFUL_PASSES: usize = 8;
+const HOPEFUL_PASSES: usize = 10;
 
 /// What earlier passes have found out about one loop.
 #[derive(Default)]
 struct Lesson {
+    /// The size of its body, if that is small and has no loop or call in it.
+    tight: Option<usize>,
     peel: bool,
     written: Places,
     /// The places whose values cannot be carried around the loop in registers.
@@ -95,7 +97,7 @@ impl Builder<'_, '_> {
     }
 
     fn repeat(&mut self, head: usize, last: usize) {
-        let (size, loops_built) = (self.graph.insts.len(), self.loops_built);
+        let loops_built = self.loops_built;
         let outside = std::mem::take(&mut self.written);
         let carried = self.open_loop(head, last);
         let (header, facts, slots) = (self.path.block, self.path.facts.clone(), self.path.slots.clone());
@@ -117,14 +119,21 @@ impl Builder<'_, '_> {
         let is_carried =
             |key: &Key| carried.iter().any(|each| matches!(&each.1, Carried::Fact(fact, _) if fact == key));
         self.lessons.learned |= facts.iter().any(|fact| fact.reads.meets(written) && !is_carried(&fact.key));
-        let worth_peeling = hopeful
-            && self.loops_built == loops_built
-            && self.graph.insts.len() - size <= PEELED_SIZE
+        let size: usize = self.graph.blocks[header.0 as usize..].iter().map(|block| block.insts.len()).sum();
+        let is_tight = self.loops_built == loops_built
+            && size <= PEELED_SIZE
             && !written.covers(Places::ALL)
-            && self.graph.insts.len() < 16 * PEELED_SIZE;
+            && self.graph.insts.len() < 32 * PEELED_SIZE;
         let lesson = self.lesson(head);
         lesson.written = lesson.written.or(written);
-        self.lessons.learned |= worth_peeling && !std::mem::replace(&mut self.lesson(head).peel, true);
+        let peeled = lesson.peel;
+        match lesson.tight {
+            None if hopeful && is_tight => (lesson.tight, lesson.peel) = (Some(size), true),
+            // Peeling doubles the code to compile, so it must take a fair part out of the loop.
+            Some(whole) if hopeful && size > whole - whole / 8 => lesson.peel = false,
+            _ => {}
+        }
+        self.lessons.learned |= self.lesson(head).peel != peeled;
         self.written = written.or(outside);
         self.loops_built += 1;
     }
@@ -164,7 +173,7 @@ impl Builder<'_, '_> {
         }
         let types: Vec<_> = slots.iter().map(|&slot| self.types_at_head(head, slot)).collect();
         let hopeful = self.is_hopeful();
-        let &mut Lesson { written, unsteady, peel, .. } = self.lesson(head);
+        let &mut Lesson { written, unsteady, tight, .. } = self.lesson(head);
         let (written, unsteady) = if hopeful { (written, unsteady) } else { (Places::ALL, Places::ALL) };
         let mut inside: Path = self.offshoot(false);
         let (mut carried, mut entering) = (Vec::new(), Vec::new());
@@ -195,7 +204,7 @@ impl Builder<'_, '_> {
             }
             steady
         });
-        if peel {
+        if tight.is_some() {
             let turns = self.int(TURNS_PER_POLL);
             carry(self, turns, DEFINED_INT, Carried::Turns);
         }
