@@ -42,15 +42,16 @@ pub trait Subject: Display {
     /// Runs it on a new machine, with a JIT if there is a mode. Fails if that leaves the machine unsound.
     fn run(&self, mode: Option<Mode>) -> Result<Transcript, String>;
 
-    /// Runs it in both tiers. Gives `None` if fuel or memory ran out, in which the tiers may differ.
+    /// Runs it in both tiers. Gives `None` if it does not compile, or runs out of fuel or memory.
     fn compare(&self, mode: Mode) -> Result<Option<Tally>, String> {
         let expected = self.run(None).map_err(|fault| format!("in the interpreter: {fault}"))?;
-        if expected.ran_out {
+        if expected.incomparable {
             return Ok(None);
         }
         let actual = self.run(Some(mode)).map_err(|fault| format!("in {mode:?}: {fault}"))?;
         match expected.difference(&actual) {
-            _ if actual.ran_out => Ok(None),
+            // Where those run out is the one thing in which the tiers may differ.
+            _ if actual.incomparable => Ok(None),
             Some(difference) => Err(format!("{mode:?} differs from the interpreter at {difference}")),
             None => Ok(Some(actual.tally)),
         }

@@ -68,6 +68,6 @@ fn check_all(
             }
         }
     }
-    println!("{total:?}, {discarded} ran out of fuel or memory");
+    println!("{total:?}, {discarded} discarded");
     if findings == 0 { Ok(()) } else { Err(format!("{findings} cases failed").into()) }
 }

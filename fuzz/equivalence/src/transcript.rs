@@ -10,8 +10,8 @@ use crate::Tally;
 #[derive(Default)]
 pub struct Transcript {
     pub text: String,
-    /// Fuel or memory did.
-    pub ran_out: bool,
+    /// Fuel or memory ran out, or the program did not compile.
+    pub incomparable: bool,
     pub tally: Tally,
 }
 
@@ -21,7 +21,7 @@ impl Transcript {
     }
 
     pub fn error(&mut self, error: &Error) {
-        self.ran_out |= ["Too long evaluation", "ut of memory"].iter().any(|text| error.message.contains(text));
+        self.incomparable |= ["Too long evaluation", "ut of memory"].iter().any(|text| error.message.contains(text));
         self.line(format_args!("{:?} {:?}", error.kind, error.message));
         error.trace.iter().for_each(|frame| self.line(format_args!("  in {frame}")));
     }

@@ -119,7 +119,7 @@ impl Subject for Program {
             run.ids.push(run.machine.register(assembly.clone()).map_err(|error| error.to_string())?);
         }
         for round in 0..ROUNDS {
-            if !run.host().transcript.ran_out {
+            if !run.host().transcript.incomparable {
                 run.round(round).map_err(|error| error.to_string())?;
             }
         }

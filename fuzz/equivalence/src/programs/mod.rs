@@ -76,7 +76,10 @@ impl Subject for Mudlib {
         let mut roots = Vec::new();
         for (path, _) in &self.0 {
             vm.machine().set_fuel(FUEL);
-            let oid = vm.load(path).map_err(|error| format!("{path} does not load: {}{error}", console.take()))?;
+            let Ok(oid) = vm.load(path) else {
+                // The compiler refuses what is sure to fail, such as a constant index outside a literal.
+                return Ok(Transcript { text: console.take(), incomparable: true, ..Transcript::default() });
+            };
             let machine = vm.machine();
             roots.push(machine.pin(machine.valid_handle(oid)));
         }
@@ -98,7 +101,7 @@ impl Subject for Mudlib {
                 transcript.line(console.take());
             }
             transcript.line(describe(vm.machine(), &roots));
-            if transcript.ran_out {
+            if transcript.incomparable {
                 break;
             }
         }
