@@ -35,7 +35,9 @@ impl Spellings {
 
     #[inline(always)]
     fn line(&self, spelling: Spelling) -> &Cell<(Spelling, Value)> {
-        &self.lines[self.hash(spelling) as usize % LINES]
+        // A collision costs only a miss, so a weak hash will do.
+        let mixed = (spelling.0[0] ^ spelling.0[1].rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        &self.lines[(mixed >> (u64::BITS - LINES.ilog2())) as usize]
     }
 
     #[inline(always)]

@@ -48,6 +48,11 @@ impl<'a> Text<'a> {
     }
 
     #[inline(always)]
+    pub(super) fn is_simple(self) -> bool {
+        self.simple
+    }
+
+    #[inline(always)]
     pub(crate) fn len(self) -> usize {
         self.text.len()
     }

@@ -9,6 +9,9 @@ use crate::plan::{Relation, Unary};
 use crate::syscall::bad_argument;
 use crate::{Error, Heap, Machine, Result, Tag, Value, View, fail};
 
+/// Bytes of room after a sum of strings, which is often the start of a longer one.
+const SPARE: usize = 24;
+
 /// `a op b` on ints, which wrap. `None` for a zero divisor, and for `push`.
 #[inline(always)]
 pub fn int_operation(operator: Operator, a: i64, b: i64) -> Option<i64> {
@@ -57,8 +60,7 @@ impl Heap {
             self.extend_string(left, end)?;
             return Ok(self.retain(left));
         }
-        // A sum is often the start of a longer one.
-        self.make_joined(&[start, end], 24)
+        self.make_joined(&[start, end], SPARE)
     }
 
     #[inline(never)]
@@ -166,6 +168,27 @@ impl Machine {
         }
     }
 
+    /// `first + rest[0] + rest[1] ...`, as a temporary.
+    pub fn new_sum(&mut self, first: Value, rest: &[Value]) -> Result<Value> {
+        /// Of a small int, with its sign.
+        const DIGITS: usize = 10;
+        let bytes = |term: Value| self.str(term).map(str::len).or_else(|| term.as_small().map(|_| DIGITS));
+        let room = rest.iter().try_fold(0, |room, &term| Some(room + bytes(term)?));
+        let (Some(start), Some(room)) = (self.text(first), room) else {
+            return rest.iter().try_fold(first, |sum, &term| {
+                self.binary(Operator::Add, sum, term, false).map(|sum| self.temporary(sum))
+            });
+        };
+        let (mut sum, mut digits) = (self.build_string(start.len() + room + SPARE)?, itoa::Buffer::new());
+        sum.push(start)?;
+        for &term in rest {
+            sum.push(
+                self.text(term).unwrap_or_else(|| Text::decimal(term.as_small().unwrap_or(0).into(), &mut digits)),
+            )?;
+        }
+        Ok(sum.finish())
+    }
+
     #[inline(never)]
     fn other_binary(&mut self, operator: Operator, a: Value, b: Value, spent: bool) -> Result<Value> {
         let adds = matches!(operator, Operator::Add | Operator::Append);
@@ -208,11 +231,11 @@ impl Machine {
                 fail!("Left hand side of += is a number (or zero); right side is not a number.")
             }
             (View::Int(n), _) if let Some(end) = self.text(b).filter(|_| operator == Operator::Add) => {
-                return self.make_joined(&[Text::decimal(n, &mut itoa::Buffer::new()), end], 24);
+                return self.make_joined(&[Text::decimal(n, &mut itoa::Buffer::new()), end], SPARE);
             }
             (View::String(_), _) | (_, View::String(_)) if operator == Operator::Add || adds && a.is(Tag::String) => {
                 if let Some((start, end)) = self.as_text(a).zip(self.as_text(b)) {
-                    return self.make_joined(&[Text::new(&start), Text::new(&end)], 24);
+                    return self.make_joined(&[Text::new(&start), Text::new(&end)], SPARE);
                 }
             }
             (View::Mapping(_), View::Mapping(_)) if adds => {

@@ -87,7 +87,7 @@ impl<'a> Checker<'a, '_> {
 
     #[inline(never)]
     fn template(&mut self, parts: &'a [Expression<'a>], at: Position) -> Node {
-        parts.iter().fold(Node::string("", at), |text, part| {
+        let sum = parts.iter().fold(Node::string("", at), |text, part| {
             let mut value = self.expression(part);
             if !matches!(value.kind, Kind::String(_)) {
                 value = self.with(value, |checker, value| {
@@ -100,7 +100,8 @@ impl<'a> Checker<'a, '_> {
                 return text;
             }
             self.binary(text, BinaryOperator::Add, at, value)
-        })
+        });
+        self.join_at_once(sum)
     }
 
     #[inline(never)]
@@ -180,7 +181,7 @@ impl<'a> Checker<'a, '_> {
             let right = self.expression(operand);
             left = self.binary(left, operator, at, right);
         }
-        left
+        self.join_at_once(left)
     }
 
     #[inline(never)]

@@ -13,6 +13,7 @@ mod frame;
 mod numbers;
 mod places;
 mod statements;
+mod sums;
 mod typing;
 
 use std::sync::Arc;

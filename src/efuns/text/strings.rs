@@ -42,6 +42,7 @@ efuns! {
     "int string_difference(string, string)", Pure => string_difference;
     /// The value under the longest key that matches a path: the path itself, or a folder above it, ending in a slash.
     "mixed match_path(mapping, string)", Pure => match_path;
+    "mixed __sum(mixed, ...)", Pure => |vm, args| vm.new_sum(args[0], args.rest(1));
     "string __join(mixed, mixed)", Pure => |vm, args| join(vm, &Args { name: "implode", ..*args });
 }
 
