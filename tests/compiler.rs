@@ -256,7 +256,15 @@ fn inheritance_is_flattened_and_bodies_are_shared() {
     let child = mudlib.compile("inherit \"/left\"; inherit \"/right\"; int d; protected int own() {}").unwrap();
     assert_eq!(child.variables.iter().map(|variable| &*variable.name).collect::<Vec<_>>(), ["a", "b", "c", "d"]);
     let entries: Vec<_> = (child.assembly.vtable.iter())
-        .map(|entry| (&*entry.code.name, &*entry.code.program, entry.var_base, entry.named, entry.public))
+        .map(|entry| {
+            (
+                &*entry.code.name,
+                &*entry.code.program,
+                entry.var_base,
+                entry.named,
+                entry.access == hauki_interp::isa::Access::Public,
+            )
+        })
         .collect();
     let expected = [
         ("both", "/right.c", 1, false, true),

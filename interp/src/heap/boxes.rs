@@ -43,9 +43,14 @@ impl Heap {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn new_int(&self, n: i64) -> Value {
-        self.temporary(self.make_int(n))
+        Value::try_small(n).unwrap_or_else(|| self.new_wide_int(n))
+    }
+
+    #[inline(never)]
+    fn new_wide_int(&self, n: i64) -> Value {
+        self.temporary(self.make_box(Kind::Int, n as u64))
     }
 
     #[inline]

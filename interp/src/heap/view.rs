@@ -166,14 +166,27 @@ impl Heap {
     }
 
     /// The index of the first of `elements` that is [the same](Heap::same) as `wanted`.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, elements: &[Value], wanted: Value) -> Option<usize> {
-        if wanted.is(Tag::String) {
-            let (offset, mask) = self.tail(wanted);
-            let word = self.word_at(wanted, offset);
-            let is_like = |each: Value| each.is(Tag::String) && (self.word_at(each, offset) ^ word) & mask == 0;
-            return elements.iter().position(|&each| is_like(each) && (each == wanted || self.same_text(each, wanted)));
-        }
+        if wanted.is(Tag::String) { self.find_text(elements, wanted) } else { self.find_other(elements, wanted) }
+    }
+
+    #[inline(always)]
+    fn find_text(&self, elements: &[Value], wanted: Value) -> Option<usize> {
+        let (offset, mask) = self.tail(wanted);
+        let word = self.word_at(wanted, offset);
+        let is_like = |each: Value| each.is(Tag::String) && (self.word_at(each, offset) ^ word) & mask == 0;
+        elements.iter().position(|&each| is_like(each) && (each == wanted || self.is_copy(each, wanted)))
+    }
+
+    /// [`Heap::same_text`], kept out of a loop that seldom needs it.
+    #[inline(never)]
+    fn is_copy(&self, a: Value, b: Value) -> bool {
+        self.same_text(a, b)
+    }
+
+    #[inline(never)]
+    fn find_other(&self, elements: &[Value], wanted: Value) -> Option<usize> {
         if wanted.is(Tag::Box) || self.is_zero(wanted) {
             return elements.iter().position(|&each| self.same(each, wanted));
         }

@@ -164,6 +164,25 @@ fn replace_string(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn strsrch(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let Some(text) = vm.str(args[0]).filter(|_| vm.is_simple(args[0]) && args[2] == Value::ZERO) else {
+        return search_graphemes(vm, args);
+    };
+    let found = match (args[1].as_small(), vm.str(args[1])) {
+        (Some(code @ 1..0x80), _) => vm.search(text, char::from(code as u8).encode_utf8(&mut [0])),
+        (_, Some(needle)) => vm.search(text, needle),
+        _ => return search_graphemes(vm, args),
+    };
+    Ok(found_at(vm, text, found))
+}
+
+#[inline(always)]
+fn found_at(heap: &Heap, text: &str, position: Option<usize>) -> Value {
+    heap.charge(position.unwrap_or(text.len()) / 64);
+    heap.new_int(position.map_or(-1, |position| position as i64))
+}
+
+#[inline(never)]
+fn search_graphemes(vm: &Heap, args: &Args) -> Result<Value> {
     let (text, mut encoded) = (args.str(vm, 0)?, [0; 4]);
     let needle = match (vm.str(args[1]), vm.int(args[1])) {
         (Some(needle), _) => needle,
@@ -183,8 +202,7 @@ fn strsrch(vm: &mut Machine, args: &Args) -> Result<Value> {
         first
             .and_then(|first| position(first).or_else(|| memmem::find_iter(text.as_bytes(), needle).find_map(position)))
     };
-    vm.charge(found.unwrap_or(text.len()) / 64);
-    Ok(vm.new_int(found.map_or(-1, |position| position as i64)))
+    Ok(found_at(vm, text, found))
 }
 
 fn strcmp(vm: &mut Machine, args: &Args) -> Result<Value> {
