@@ -68,7 +68,7 @@ pub fn generate(choices: &mut Choices<'_>, repeats: usize) -> Program {
             bodies[index].clone()
         });
     }
-    let renew = Arc::new(Emitter::renew(choices, &mut signatures));
+    let renew = Arc::new(Emitter::renew(choices, &signatures));
 
     let part = |bodies: &[Arc<Code>], var_base: usize, slot_base: usize| -> Vec<Function> {
         let (var_base, slot_base) = (var_base as u16, slot_base as u16);

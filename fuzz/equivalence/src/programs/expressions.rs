@@ -77,7 +77,7 @@ const CALLBACKS: &[(Sort, usize, &str)] = &[
 pub fn int_literal(n: i64) -> String {
     match n {
         i64::MIN => "MIN_INT".into(),
-        ..0 => format!("({n})"),
+        _ if n < 0 => format!("({n})"),
         _ => n.to_string(),
     }
 }
@@ -177,7 +177,7 @@ impl Writer<'_, '_> {
     }
 
     pub fn variable(&mut self, sort: Sort, assigns: bool) -> String {
-        let visible = !(assigns && self.lambda.is_some()) && !self.choices.one_in(4);
+        let visible = !(assigns && self.lambda.is_some() || self.choices.one_in(4));
         let locals =
             self.locals.iter().rev().filter(|each| visible && each.sort == sort && (each.assignable || !assigns));
         match self.choices.pick_any(locals) {
