@@ -9,51 +9,54 @@ use crate::{Heap, Result, Value};
 
 /// Up to this many elements, a search is quicker than building a set.
 const SEARCHED: usize = 4;
-/// Up to this many, the set is a table of positions on the stack.
+/// Up to this many, the set is a table on the stack.
 const TABLED: usize = 128;
 
+/// Values by digest. It is sparse, so that the first place looked at nearly always settles a question.
+type Table = [Value; 512];
+const VACANT: Value = Value::FAILED;
+
 /// The elements of an array, to ask whether a value is among them.
-#[expect(clippy::large_enum_variant, reason = "it lives on the stack for one operation")]
 enum Members<'a> {
     Few(&'a [Value]),
-    /// Positions plus one, by digest.
-    Some(&'a [Value], [u8; 256]),
+    Some(&'a Table),
     Many(HashSet<Value>),
 }
 
 impl<'a> Members<'a> {
     #[inline(always)]
-    fn of(heap: &Heap, elements: &'a [Value], questions: usize) -> Self {
+    fn of(heap: &Heap, elements: &'a [Value], questions: usize, room: &'a mut Option<Table>) -> Self {
         if elements.len().min(questions) <= SEARCHED {
             return Self::Few(elements);
         }
         if elements.len() > TABLED {
             return Self::Many(elements.iter().map(|&element| heap.intern(element)).collect());
         }
-        let mut table = [0; 256];
-        for (position, &element) in elements.iter().enumerate() {
-            table[Self::probe(heap, elements, &table, element)] = position as u8 + 1;
+        let table = room.insert([VACANT; _]);
+        for &element in elements {
+            table[Self::probe(heap, table, element)] = element;
         }
-        Self::Some(elements, table)
+        Self::Some(table)
     }
 
     /// The place in the table that has `value`, or would.
     #[inline(always)]
-    fn probe(heap: &Heap, elements: &[Value], table: &[u8; 256], value: Value) -> usize {
-        let mut place = (heap.digest(value).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8;
-        while let Some(position) = table[usize::from(place)].checked_sub(1)
-            && !heap.same(elements[usize::from(position)], value)
+    fn probe(heap: &Heap, table: &Table, value: Value) -> usize {
+        let mut place = (heap.digest(value).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - table.len().ilog2())) as usize;
+        // One test covers both usual outcomes. The optimiser would split it into branches that cannot be predicted.
+        while core::hint::black_box((table[place].0 ^ value.0).min(table[place].0 ^ VACANT.0)) != 0
+            && !heap.same(table[place], value)
         {
-            place = place.wrapping_add(1);
+            place = (place + 1) % table.len();
         }
-        place.into()
+        place
     }
 
     #[inline(always)]
     fn has(&self, heap: &Heap, value: Value) -> bool {
         match self {
             Self::Few(elements) => heap.find(elements, value).is_some(),
-            Self::Some(elements, table) => table[Self::probe(heap, elements, table, value)] != 0,
+            Self::Some(table) => table[Self::probe(heap, table, value)] != VACANT,
             Self::Many(keys) => heap.find_key(value).is_some_and(|key| keys.contains(&key)),
         }
     }
@@ -68,7 +71,8 @@ impl Heap {
             return self.without(a, unwanted, spent);
         }
         let (start, rest, others) = if operator == Operator::Or { (left, right, left) } else { (&[][..], left, right) };
-        let (members, wanted) = (Members::of(self, others, rest.len()), operator == Operator::And);
+        let mut table = None;
+        let (members, wanted) = (Members::of(self, others, rest.len(), &mut table), operator == Operator::And);
         self.make_array_with(start.len() + rest.len(), |to| {
             to[..start.len()].copy_from_slice(start);
             let mut len = start.len();
