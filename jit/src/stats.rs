@@ -41,7 +41,7 @@ reasons! {
     Text "text",
     /// A division was by -1.
     Overflow "overflow",
-    /// A variable that a loop keeps as a number entered it as something else.
+    /// A variable entered a loop with another type than the loop finds in it.
     LoopEntry "loop-entry",
     /// An error reached a handler that had not been used.
     Catch "catch",

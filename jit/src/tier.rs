@@ -71,6 +71,8 @@ pub struct Jit {
     in_flight: usize,
     doors: HashMap<Door, DoorState>,
     units: HashMap<u32, Unit>,
+    /// How many units hold each value.
+    held: HashMap<Value, u32>,
     next_unit: u32,
     /// Units that nothing new can enter.
     retired: Vec<u32>,
@@ -89,9 +91,10 @@ impl Jit {
             Mode::Always => (0, 0),
             Mode::Stress(seed) => ((seed % 4) as i32 * 3, seed),
         };
-        let (compiler, worker, doors, units, retired, stats) = Default::default();
+        let (compiler, worker, doors, units, held, retired, stats) = Default::default();
         let random = Random::new(seed);
-        let jit = Self { mode, random, compiler, worker, in_flight: 0, doors, units, next_unit: 0, retired, stats };
+        let jit =
+            Self { mode, random, compiler, worker, in_flight: 0, doors, units, held, next_unit: 0, retired, stats };
         machine.set_tier(Box::new(jit), threshold);
     }
 
@@ -120,7 +123,7 @@ impl Jit {
         let Some(built) = build(machine, Request { entry, head: door.head, trust_coverage, stress }) else {
             return self.stats.refused.push(format!("{name}: its loops nest too deeply"));
         };
-        built.holds.iter().for_each(|&value| _ = machine.pin(value));
+        built.holds.iter().for_each(|&value| *self.held.entry(machine.pin(value)).or_default() += 1);
         let (number, build_time) = (self.next_unit, start.elapsed());
         self.next_unit = number.wrapping_add(1);
         let (holds, inlined, wrong_sites) = (built.holds, built.inlined, Vec::new());
@@ -241,20 +244,23 @@ impl Tier for Jit {
     }
 
     fn idle(&mut self, machine: &mut Machine) {
-        if !machine.unregistered().is_empty() {
-            // Code must not be what keeps a replaced blueprint alive.
-            let anchors: Vec<_> =
-                machine.unregistered().iter().filter_map(|&id| Some(machine.blueprint(id)?.anchor)).collect();
+        // Code must not be all that keeps a replaced blueprint alive.
+        let only_for_code = |&(anchor, holders): &(Value, u32)| self.held.get(&anchor) == Some(&holders);
+        let anchors: Vec<_> = machine.unregistered().filter(only_for_code).map(|each| each.0).collect();
+        if !anchors.is_empty() {
+            self.collect(machine);
             let is_stale = |unit: &Unit| unit.holds.iter().any(|held| anchors.contains(held));
             let stale: Vec<_> = self.units.iter().filter(|each| is_stale(each.1)).map(|each| *each.0).collect();
             stale.into_iter().for_each(|number| self.uninstall(machine, number, THRESHOLD));
+            // Their bodies are dropped next, and others may get their addresses.
+            self.doors.retain(|_, state| state.installed.is_some() || state.compiling);
         }
-        for number in std::mem::take(&mut self.retired) {
-            let Some(unit) = self.units.remove(&number) else { continue };
-            unit.holds.into_iter().for_each(|value| machine.unpin(value));
-            // The body may be dropped next, and another get its address.
-            if self.doors.get(&unit.door).is_some_and(|state| state.installed.is_none() && !state.compiling) {
-                self.doors.remove(&unit.door);
+        for unit in self.retired.drain(..).filter_map(|number| self.units.remove(&number)) {
+            for value in unit.holds {
+                machine.unpin(value);
+                if self.held.get_mut(&value).is_some_and(|units| std::mem::replace(units, *units - 1) == 1) {
+                    self.held.remove(&value);
+                }
             }
         }
     }

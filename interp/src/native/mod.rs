@@ -79,9 +79,10 @@ impl Machine {
         }
     }
 
-    /// The blueprints that have lost their names, and go once nothing needs them.
-    pub fn unregistered(&self) -> &[crate::BlueprintId] {
-        &self.registry.unregistered
+    /// The anchors of the blueprints that have lost their names, each with how many things still need it.
+    pub fn unregistered(&self) -> impl Iterator<Item = (Value, u32)> {
+        let blueprints = self.registry.unregistered.iter().filter_map(|id| self.registry.get(id.0));
+        blueprints.map(|blueprint| (blueprint.anchor, self.node(blueprint.anchor).count - 1))
     }
 
     /// Makes the plan of a VTable slot's body, even if it has never been called.

@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use hauki_interp::isa::Origin;
+use hauki_interp::isa::{Operator, Origin};
 use hauki_interp::native::{Frame, Header};
 use hauki_interp::plan::{self, OpKind, Relation};
 use hauki_interp::{BlueprintId, Entry, ObjectNode, Value};
@@ -68,7 +68,7 @@ impl<'m> Builder<'m, '_> {
         Scope {
             exact: false,
             entry,
-            view: self.int_op(hauki_interp::isa::Operator::Add, entry, distance),
+            view: self.int_op(Operator::Add, entry, distance),
             var_origin: self.peek(entry, offset_of!(Entry, var_base), Width::U16),
             var_delta: 0,
             numbering: Numbering::Unknown,
@@ -110,11 +110,12 @@ impl<'m> Builder<'m, '_> {
 
     /// Fills the record at `depth` as a caller does.
     pub(super) fn fill_record(&mut self, depth: usize, entry: Val, object: Val, origin: Origin) {
-        let (record, origin) = (depth * size_of::<Frame>(), self.int(origin as i64));
+        const { assert!(offset_of!(Frame, origin) == offset_of!(Frame, object) + 4) };
+        // One write sets the object and the origin, and clears `interpreted`.
+        let (record, both) =
+            (depth * size_of::<Frame>(), self.with_constant(Operator::Or, object, (origin as i64) << 32));
         self.poke(self.record, record + offset_of!(Frame, entry), Width::U64, entry);
-        self.poke(self.record, record + offset_of!(Frame, object), Width::U32, object);
-        // This clears `interpreted` too.
-        self.poke(self.record, record + offset_of!(Frame, origin), Width::U32, origin);
+        self.poke(self.record, record + offset_of!(Frame, object), Width::U64, both);
     }
 
     /// Brings the records of all frames up to date, before something that may look at them.
@@ -153,7 +154,7 @@ impl<'m> Builder<'m, '_> {
             self.require(inside, true, Reason::Error);
         }
         let first = self.object_field(scope.object, offset_of!(ObjectNode, state_offset));
-        let first = self.int_op(hauki_interp::isa::Operator::Add, first, scope.var_origin);
+        let first = self.int_op(Operator::Add, first, scope.var_origin);
         let (arena, index) = (self.int(self.addresses.state as i64), scope.var_delta + i64::from(index));
         let (reads, writes) = Places::variable(scope.numbering, index as u32);
         let (address, offset) = (self.scaled(arena, first, 2), index as i32 * size_of::<Value>() as i32);

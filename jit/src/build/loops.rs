@@ -1,7 +1,10 @@
 //! Loops. A small innermost one has its first turn peeled off, so that what does not change is checked and loaded
 //! there, and found again by every later turn.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
+use hauki_interp::Tag;
 use hauki_interp::isa::TypeSet;
 use hauki_interp::plan::{OpKind, Seen};
 
@@ -31,6 +34,8 @@ struct Lesson {
     types: HashMap<u16, TypeSet>,
     /// For the slots that the loop can write, whether they have always come back as they were.
     unchanged: HashMap<u16, bool>,
+    /// For the slots that it does not change, the types that every turn finds in them.
+    invariants: BTreeMap<u16, TypeSet>,
 }
 
 #[derive(Default)]
@@ -111,6 +116,7 @@ impl Builder<'_, '_> {
 
         if self.path.alive {
             self.note_changes(head, last, &slots, header);
+            self.note_invariants(head, last, &slots, header);
             let values: Vec<_> =
                 carried.iter().map(|(phi, what)| (self.coming_back(head, *phi, what, turns), *phi)).collect();
             self.jump_with(header, &values);
@@ -157,9 +163,59 @@ impl Builder<'_, '_> {
             let (before, after) = (slots[self.frame().base + usize::from(slot)], self.get(slot));
             let has_phi = self.graph[header].params.contains(&before);
             let was_unchanged = self.lesson(head).unchanged.get(&slot).copied();
+            let after = if self.graph[after].args.first() == Some(&before)
+                && matches!(self.graph[after].op, Op::Unbox(types) if !types.meets(TypeSet::NIL))
+            {
+                before
+            } else {
+                after
+            };
             let is_unchanged = before == after && was_unchanged != Some(false);
             self.lesson(head).unchanged.insert(slot, is_unchanged);
             self.lessons.learned |= if has_phi { is_unchanged && self.is_hopeful() } else { before != after };
+        }
+    }
+
+    /// Notes what a turn has found out about the `slots` that come back to the `header` as they were.
+    fn note_invariants(&mut self, head: usize, last: usize, slots: &[Val], header: BlockId) {
+        let (plan, base, written) = (self.frame().plan, self.frame().base, self.written_slots(head, last));
+        if !self.is_hopeful() || plan.ops[head].seen().has(Seen::MIXED_LOOP) {
+            return;
+        }
+        for slot in (1..plan.frame_size as u16).filter(|&slot| plan.live_in(head).has(slot)) {
+            let (before, found) = (slots[base + usize::from(slot)], self.types(self.get(slot)));
+            let stays = written.binary_search(&slot).is_err() || self.lesson(head).unchanged.get(&slot) == Some(&true);
+            let is_news = self.rep(before) == Rep::Tagged && !self.graph.types_at(before, header, before).only(found);
+            if stays && is_news && found.0.count_ones() <= 2 && found != TypeSet::NONE {
+                self.lessons.learned |= self.lesson(head).invariants.insert(slot, found).is_none();
+            }
+        }
+    }
+
+    /// Checks before the loop what every turn would check again, and looks up what follows from it.
+    fn hoist_invariants(&mut self, head: usize) {
+        for (slot, types) in self.lesson(head).invariants.clone() {
+            let value = self.get(slot);
+            if self.rep(value) != Rep::Tagged || !self.types(value).meets(types) {
+                continue;
+            }
+            let condition = self.is(value, types);
+            self.require(condition, true, Reason::LoopEntry);
+            let raw = match rep_for(types) {
+                Rep::Int => self.raw_int(value),
+                Rep::Float => self.raw_float(value),
+                _ => value,
+            };
+            self.substitute(value, raw);
+            let sequences = [
+                (TypeSet::ARRAY.or(TypeSet::CLASS), Tag::Array),
+                (TypeSet::STRING, Tag::String),
+                (TypeSet::BUFFER, Tag::Box),
+            ];
+            if let Some((_, tag)) = sequences.into_iter().find(|each| types.only(each.0)) {
+                self.len(value, tag);
+                self.payload(value, tag);
+            }
         }
     }
 
@@ -168,6 +224,7 @@ impl Builder<'_, '_> {
         let mut slots = self.written_slots(head, last);
 
         if self.is_hopeful() {
+            self.hoist_invariants(head);
             let unchanged = &self.lesson(head).unchanged;
             slots.retain(|slot| unchanged.get(slot) != Some(&true));
         }
