@@ -1,0 +1,185 @@
+//! Finding a key in a mapping.
+
+use std::mem::offset_of;
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, types};
+use hauki_interp::isa::TypeSet;
+use hauki_interp::native::helpers::Helper;
+use hauki_interp::native::mapping::{KEYS, MIN_CAPACITY, MULTIPLIER, SCANNED};
+use hauki_interp::native::{Header, Node};
+use hauki_interp::{Tag, Value};
+
+use super::heap::DATA;
+use super::{Lowering, TRUSTED};
+use crate::ssa::{Inst, Search, Val, Width};
+
+const WORD: i32 = size_of::<Value>() as i32;
+const FIRST_KEY: i32 = KEYS as i32 * WORD;
+
+/// A search that is being lowered.
+#[derive(Clone, Copy)]
+struct Table {
+    words: ir::Value,
+    capacity: ir::Value,
+    /// Takes the slot.
+    done: ir::Block,
+}
+
+impl Lowering<'_> {
+    pub(super) fn find(&mut self, inst: &Inst, search: Search) -> ir::Value {
+        let [mapping, mut key] = self.operands(inst);
+        match search {
+            Search::Anywhere { scanned: false, hashed: false, .. } => {
+                return self.call_plainly(Helper::Find, &[mapping, key], Width::U64);
+            }
+            Search::Anywhere { key: types, loose, .. } => key = self.interned(inst.args[1], types, loose),
+            Search::At(_) => {}
+        }
+        let (node, displacement) = self.node(mapping, Some(Tag::Mapping as u8));
+        let data = self.peek(node, displacement + DATA, Width::U32);
+        let words = self.block_address(data);
+        let (elsewhere, done) = (self.cold_block(), self.new_block());
+        let table = Table { words, capacity: self.peek(words, WORD, Width::U32), done };
+        match search {
+            Search::At(position) => self.look_at(table, key, position, elsewhere),
+            Search::Anywhere { scanned, hashed, .. } => {
+                let [small, large] = [scanned, hashed].map(|met| if met { self.new_block() } else { elsewhere });
+                let is_small = self.b.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, table.capacity, SCANNED as i64);
+                self.b.ins().brif(is_small, small, &[], large, &[]);
+                if scanned {
+                    self.b.switch_to_block(small);
+                    self.scan(table, key);
+                }
+                if hashed {
+                    self.b.switch_to_block(large);
+                    self.probe(table, key);
+                }
+            }
+        }
+        if !matches!(search, Search::Anywhere { scanned: true, hashed: true, .. }) {
+            self.b.switch_to_block(elsewhere);
+            let slot = self.ask_preserving(Helper::Find, &[mapping, key], Width::U64);
+            self.b.ins().jump(done, &[slot.into()]);
+        }
+        self.b.switch_to_block(done);
+        self.b.append_block_param(done, types::I64)
+    }
+
+    /// The word that a mapping would hold for `key`, which is of these `types`.
+    fn interned(&mut self, key: Val, types: TypeSet, loose: bool) -> ir::Value {
+        let value = self.value(key);
+        if types == TypeSet::SMALL_INT || types == TypeSet::STRING && self.graph.constant(key).is_some() {
+            return value;
+        }
+        let (string, other, same, done) = (self.new_block(), self.new_block(), self.new_block(), self.new_block());
+        let ask = if loose { self.new_block() } else { self.cold_block() };
+        self.branch_on_tags(value, 1 << Tag::String as u8, u8::MAX, [string, other]);
+        self.b.switch_to_block(other);
+        let by_identity = TypeSet::SMALL_INT.or(TypeSet::ARRAY).or(TypeSet::MAPPING).or(TypeSet::CLOSURE);
+        self.branch_on_tags(value, by_identity.0 as u8, !(1 << Tag::String as u8), [same, ask]);
+        self.b.switch_to_block(string);
+        let (node, displacement) = self.node(value, Some(Tag::String as u8));
+        let state = self.peek(node, displacement + offset_of!(Node, state) as i32, Width::U8);
+        let is_interned = self.has_bits(state, Node::INTERNED.into());
+        self.b.ins().brif(is_interned, same, &[], ask, &[]);
+        self.b.switch_to_block(ask);
+        let found = if loose {
+            self.call_plainly(Helper::Key, &[value], Width::U32)
+        } else {
+            self.ask_preserving(Helper::Key, &[value], Width::U32)
+        };
+        self.b.ins().jump(done, &[found.into()]);
+        self.b.switch_to_block(same);
+        self.join(done, value)
+    }
+
+    /// The address of the word that is `index` words after `first`.
+    fn word_at(&mut self, first: ir::Value, index: ir::Value) -> ir::Value {
+        let bytes = self.b.ins().ishl_imm_u(index, 2);
+        self.b.ins().iadd(first, bytes)
+    }
+
+    /// The slot of the value whose key is at `key_address + offset`.
+    fn value_slot(&mut self, table: Table, key_address: ir::Value, offset: i32) -> ir::Value {
+        let slot = self.word_at(key_address, table.capacity);
+        self.b.ins().iadd_imm_s(slot, i64::from(offset))
+    }
+
+    fn absent(&mut self) -> ir::Value {
+        let (base, offset) = self.header_field(offset_of!(Header, absent));
+        self.b.ins().iadd_imm_s(base, i64::from(offset))
+    }
+
+    fn holds_key(&mut self, address: ir::Value, offset: i32, key: ir::Value) -> ir::Value {
+        let (found, key) =
+            (self.b.ins().load(types::I32, TRUSTED, address, offset), self.b.ins().ireduce(types::I32, key));
+        self.b.ins().icmp(IntCC::Equal, found, key)
+    }
+
+    fn look_at(&mut self, table: Table, key: ir::Value, position: u8, elsewhere: ir::Block) {
+        if usize::from(position) >= MIN_CAPACITY {
+            let within = self.new_block();
+            let inside = self.b.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, table.capacity, i64::from(position));
+            self.b.ins().brif(inside, within, &[], elsewhere, &[]);
+            self.b.switch_to_block(within);
+        }
+        let offset = FIRST_KEY + i32::from(position) * WORD;
+        let (same, slot) = (self.holds_key(table.words, offset, key), self.value_slot(table, table.words, offset));
+        self.b.ins().brif(same, table.done, &[slot.into()], elsewhere, &[]);
+    }
+
+    /// Compares with all eight keys at once.
+    fn scan(&mut self, table: Table, key: ir::Value) {
+        let key = self.b.ins().ireduce(types::I32, key);
+        let keys = self.b.ins().splat(types::I32X4, key);
+        let [low, high] = [0, 4].map(|first| {
+            let four = self.b.ins().load(
+                types::I32X4,
+                MemFlagsData::new().with_notrap(),
+                table.words,
+                FIRST_KEY + first * WORD,
+            );
+            let equal = self.b.ins().icmp(IntCC::Equal, four, keys);
+            self.b.ins().vhigh_bits(types::I32, equal)
+        });
+        let high = self.b.ins().ishl_imm_u(high, 4);
+        let matches = self.b.ins().bor(low, high);
+        let position = self.b.ins().ctz(matches);
+        let position = self.b.ins().uextend(types::I64, position);
+        let key_address = self.word_at(table.words, position);
+        let (slot, absent) = (self.value_slot(table, key_address, FIRST_KEY), self.absent());
+        let inside = self.b.ins().icmp(IntCC::UnsignedLessThan, position, table.capacity);
+        let slot = self.b.ins().select(inside, slot, absent);
+        self.b.ins().jump(table.done, &[slot.into()]);
+    }
+
+    /// Walks the index from the key's home.
+    fn probe(&mut self, table: Table, key: ir::Value) {
+        let (head, occupied, taken) = (self.new_block(), self.new_block(), self.new_block());
+        let index_len = self.b.ins().ishl_imm_u(table.capacity, 1);
+        let index = self.word_at(table.words, index_len);
+        let hash = self.b.ins().ireduce(types::I32, key);
+        let hash = self.b.ins().ushr_imm_u(hash, 3);
+        let hash = self.b.ins().bxor_imm_u(hash, i64::from(self.target.addresses.mapping_seed));
+        let hash = self.b.ins().imul_imm_u(hash, i64::from(MULTIPLIER));
+        let hash = self.b.ins().uextend(types::I64, hash);
+        let scaled = self.b.ins().imul(hash, index_len);
+        let home = self.b.ins().ushr_imm_u(scaled, 32);
+        let probe = self.join(head, home);
+
+        let entry = self.word_at(index, probe);
+        let (position, absent) = (self.peek(entry, FIRST_KEY, Width::U32), self.absent());
+        self.b.ins().brif(position, occupied, &[], table.done, &[absent.into()]);
+        self.b.switch_to_block(occupied);
+        // The index counts positions from 1.
+        let key_address = self.word_at(table.words, position);
+        let (same, slot) =
+            (self.holds_key(key_address, FIRST_KEY - WORD, key), self.value_slot(table, key_address, FIRST_KEY - WORD));
+        self.b.ins().brif(same, table.done, &[slot.into()], taken, &[]);
+        self.b.switch_to_block(taken);
+        let (next, mask) = (self.b.ins().iadd_imm_s(probe, 1), self.b.ins().iadd_imm_s(index_len, -1));
+        let next = self.b.ins().band(next, mask);
+        self.b.ins().jump(head, &[next.into()]);
+    }
+}
