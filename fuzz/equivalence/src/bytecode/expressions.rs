@@ -138,7 +138,11 @@ impl Emitter<'_, '_> {
             Sort::Float => self.asm.load_float(to, self.choices.float()),
             Sort::String => self.asm.load_string(to, self.choices.text()),
             Sort::Array => self.intrinsic(Intrinsic::ArrayAlloc, &[int, Number(1), int, Number(3)], to, 0),
-            Sort::Mapping => self.intrinsic(Intrinsic::MapAlloc, &[North, int, Number(1), int], to, 0),
+            Sort::Mapping => {
+                let padding = (2..self.choices.pick(&[0, 0, 0, 7, 12, 20])).flat_map(|key| [Number(key); 2]);
+                let terms: Vec<_> = padding.chain([North, int, Number(1), int]).collect();
+                self.intrinsic(Intrinsic::MapAlloc, &terms, to, 0);
+            }
             Sort::Class => self.intrinsic(Intrinsic::ClassAlloc, &Sort::MEMBERS.map(Literal), to, 0),
             Sort::Buffer => self.windowed(Opcode::Syscall, HostCall::Buffer.id(), &[int], to, 0),
             Sort::Closure => self.intrinsic(Intrinsic::ClosureAlloc, &[Number(0)], to, 0),
@@ -226,6 +230,10 @@ impl Emitter<'_, '_> {
             (Sort::String, _) => {
                 let terms = self.choices.pick(&[[same, INT], [INT, same], [same, FLOAT]]);
                 self.binary(Add, terms, to, depth);
+                for _ in 0..self.choices.below(3) {
+                    let more = self.choices.pick(&[Literal(Sort::String), Index, same, Key]);
+                    self.binary(Add, [At(Home::Register(to)), more], to, 0);
+                }
             }
             (Sort::Array, 7 | 8) => {
                 match self.choices.pick(&[None, Some(Sub), Some(And), Some(Or)]) {

@@ -31,7 +31,8 @@ const FLOAT: &[&str] = &[
 ];
 #[rustfmt::skip]
 const STRING: &[&str] = &[
-    "(#s + #s)[0..9]", "(#s + #i)", "(#i + #s)", "(#s + #f)", "(#s + \"!\")", "(#s + #s)[#x..<2]", "(#s[#x..] + \"tail\")",
+    "(#s + #s)[0..9]", "(#s + #i)", "(#s[0..3] + #i + \"-\" + #s[0..3] + #f)",
+    "(#i + #s)", "(#s + #f)", "(#s + \"!\")", "(#s + #s)[#x..<2]", "(#s[#x..] + \"tail\")",
     "sprintf(\"%O:%s\", #i, #s)", "upper_case(#s)", "((class trio)#C)->m2", "origin()", "(\"ob: \" + previous_object())",
     "implode(call_stack(2), \"_to_\")", "implode(call_stack(4), \" \")[<9..]", "(\"is \" + typeof(#?))",
 ];
@@ -216,6 +217,10 @@ impl Writer<'_, '_> {
             Sort::Float => return format!("({:?})", self.choices.float()),
             Sort::String => return format!("\"{}\"", self.choices.text().replace("\r\n", "\\r\\n")),
             Sort::Array => "({ #c, 1, #c, 3 })",
+            Sort::Mapping if self.choices.one_in(3) => {
+                let padding: String = (2..self.choices.below(24)).map(|key| format!("{key}: 0, ")).collect();
+                return self.fill(&format!("([ {padding}\"south\": 1, \"north\": #c, 1: 2 ])"), 0);
+            }
             Sort::Mapping => "([ \"north\": #c, 1: 2 ])",
             Sort::Class => "new(class trio, m0: #c, m1: 1.5, m2: \"member\")",
             Sort::Buffer => "allocate_buffer(4)",

@@ -32,6 +32,7 @@ const ANY_OPERANDS: &[&str] = &[
     "L[\"north\"]", "L[<1]", "L[1..]", "-L", "!L", "~L", "sizeof(L)", "L ? 1 : R", "L ?? R", "L == 0", "L + 1", "L * 0.5",
     "(R += L)", "(R -= L)", "(R += ({ L }))", "\"\" + L", "L + \"\"", "({ L }) + R", "([ L: 1 ])[R]", "to_int(L)",
     "((class trio)L)->m0", "L->secret()", "sqrt(L)", "intp(L)", "undefinedp(L)", "1 + L", "0 + L", "0.5 + L",
+    "L + \"-\" + R", "L + R + \"!\"", "\"<\" + L + R + 1", "g4[L]",
 ];
 
 impl Writer<'_, '_> {
