@@ -151,20 +151,6 @@ impl Heap {
         }
     }
 
-    /// A quick, weak hash that is equal for values that are [the same](Heap::same).
-    #[inline(always)]
-    pub(crate) fn digest(&self, value: Value) -> u64 {
-        if value.is(Tag::String) {
-            let (offset, mask) = self.tail(value);
-            return (self.word_at(value, 0) & mask).swap_bytes().wrapping_add(self.word_at(value, offset) & mask);
-        }
-        match value.tag() {
-            Tag::Box => self.number(value).map_or(value.0.into(), |x| (x + 0.0).to_bits().swap_bytes()),
-            _ if self.is_zero(value) => 0,
-            _ => value.0.into(),
-        }
-    }
-
     /// The index of the first of `elements` that is [the same](Heap::same) as `wanted`.
     #[inline(always)]
     pub fn find(&self, elements: &[Value], wanted: Value) -> Option<usize> {

@@ -370,7 +370,9 @@ impl Machine {
     pub(super) fn general_update_index(&mut self, slots: Slots, op: &Op) -> Result<()> {
         let (container, key, operand) = (slots.get(op.b), slots.c(op), slots.d(op));
         self.observe_access(op, container, key);
-        self.observe_update(op, self.index(container, key)?, operand);
+        let old = self.index(container, key)?;
+        self.observe_update(op, old, operand);
+        self.prepare_to_grow(op, old);
         let new = self.update_index(container, key, op.operator, operand)?;
         self.keep_result(slots, op, new);
         Ok(())

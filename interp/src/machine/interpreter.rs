@@ -426,6 +426,9 @@ impl Machine {
             &many
         };
         op.mark(self.stored_type(values.first().copied().unwrap_or(Value::NIL)).0.into());
-        self.with_window(site, values, |machine, values| machine.syscall(op.x, values))
+        let result = self.with_window(site, values, |machine, values| machine.syscall(op.x, values))?;
+        // A dead copy would keep an array or string from growing in place.
+        site.args.iter().filter(|arg| arg.dies).for_each(|arg| self.set(slots, arg.slot, Value::NIL));
+        Ok(result)
     }
 }

@@ -12,7 +12,7 @@ const SEARCHED: usize = 4;
 /// Up to this many, the set is a table on the stack.
 const TABLED: usize = 128;
 
-/// Values by digest. It is sparse, so that the first place looked at nearly always settles a question.
+/// Interned values. It is sparse, so that the first place looked at nearly always settles a question.
 type Table = [Value; 512];
 const VACANT: Value = Value::FAILED;
 
@@ -34,19 +34,18 @@ impl<'a> Members<'a> {
         }
         let table = room.insert([VACANT; _]);
         for &element in elements {
-            table[Self::probe(heap, table, element)] = element;
+            let key = heap.intern(element);
+            table[Self::probe(table, key)] = key;
         }
         Self::Some(table)
     }
 
-    /// The place in the table that has `value`, or would.
+    /// The place in the table that has `key`, or would.
     #[inline(always)]
-    fn probe(heap: &Heap, table: &Table, value: Value) -> usize {
-        let mut place = (heap.digest(value).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - table.len().ilog2())) as usize;
+    fn probe(table: &Table, key: Value) -> usize {
+        let mut place = (key.0.wrapping_mul(0x9e37_79b1) >> (32 - table.len().ilog2())) as usize;
         // One test covers both usual outcomes. The optimiser would split it into branches that cannot be predicted.
-        while core::hint::black_box((table[place].0 ^ value.0).min(table[place].0 ^ VACANT.0)) != 0
-            && !heap.same(table[place], value)
-        {
+        while core::hint::black_box((table[place].0 ^ key.0).min(table[place].0 ^ VACANT.0)) != 0 {
             place = (place + 1) % table.len();
         }
         place
@@ -56,7 +55,7 @@ impl<'a> Members<'a> {
     fn has(&self, heap: &Heap, value: Value) -> bool {
         match self {
             Self::Few(elements) => heap.find(elements, value).is_some(),
-            Self::Some(table) => table[Self::probe(heap, table, value)] != VACANT,
+            Self::Some(table) => heap.find_key(value).is_some_and(|key| table[Self::probe(table, key)] == key),
             Self::Many(keys) => heap.find_key(value).is_some_and(|key| keys.contains(&key)),
         }
     }
