@@ -94,12 +94,28 @@ impl Builder<'_, '_> {
         }
     }
 
+    /// The fast path of a binary operation for operands of these types.
+    fn binary_on(&mut self, op: &plan::Op, left: TypeSet, right: TypeSet) {
+        let operands = [(self.get(op.b), left), (self.operand(op.c()), right)];
+        match self.numeric(op.operator, operands) {
+            Some(result) => self.set(op.a, result),
+            None => self.give_up(),
+        }
+    }
+
     pub(super) fn binary(&mut self, op: &plan::Op) {
         let (a, b) = (self.get(op.b), self.operand(op.c()));
         let likely = self.likely(a, op.seen().b());
-        match self.numeric(op.operator, [(a, likely), (b, self.likely(b, op.seen().c()))]) {
-            Some(result) => self.set(op.a, result),
-            None => self.give_up(),
+        let right = self.likely(b, op.seen().c());
+        self.binary_on(op, likely, right);
+        // Untyped code meets ints and floats at one site. Where the ints' path is not for it, a float is to be expected.
+        let (float, number) = (TypeSet::FLOAT, TypeSet::FLOAT.or(IMMEDIATE));
+        if likely.meets(TypeSet::INT) && right.meets(TypeSet::INT) && op.seen().b() != TypeSet::NONE {
+            for (left, right) in [(likely.and(float), right.and(number)), (likely.and(IMMEDIATE), right.and(float))] {
+                if left != TypeSet::NONE && right != TypeSet::NONE && self.needs_general() {
+                    self.binary_on(op, left, right);
+                }
+            }
         }
         if self.needs_general() {
             let (a, b) = (self.get(op.b), self.operand(op.c()));

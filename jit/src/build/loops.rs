@@ -232,6 +232,7 @@ impl Builder<'_, '_> {
         let hopeful = self.is_hopeful();
         let &mut Lesson { written, unsteady, tight, .. } = self.lesson(head);
         let (written, unsteady) = if hopeful { (written, unsteady) } else { (Places::ALL, Places::ALL) };
+        self.sharpen_facts();
         let mut inside: Path = self.offshoot(false);
         let (mut carried, mut entering) = (Vec::new(), Vec::new());
         let mut carry = |this: &mut Self, value: Val, types: TypeSet, what: Carried| {

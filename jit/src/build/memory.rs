@@ -11,7 +11,7 @@ use super::Builder;
 use super::paths::Fact;
 use super::values::Key;
 use crate::Reason;
-use crate::ssa::{IMMEDIATE, Inst, Op, Places, Rep, Val, Width};
+use crate::ssa::{IMMEDIATE, Inst, NUMBER_TAGS, Op, Places, Rep, Val, Width};
 
 /// More facts than this would only be kept in spill slots.
 const MAX_FACTS: usize = 32;
@@ -52,6 +52,16 @@ impl Builder<'_, '_> {
         })
     }
 
+    /// Lets each known element that is no number outlive stores over numbers.
+    pub(super) fn sharpen_facts(&mut self) {
+        for index in 0..self.path.facts.len() {
+            let Fact { ref key, reads, value } = self.path.facts[index];
+            if key.is_load() && reads.meets(Places::NUMBERS) {
+                self.path.facts[index].reads = reads.holding(self.types(value));
+            }
+        }
+    }
+
     fn recall(&self, key: &Key) -> Option<Val> {
         self.path.facts.iter().find(|fact| fact.key == *key).map(|fact| fact.value)
     }
@@ -78,8 +88,15 @@ impl Builder<'_, '_> {
     }
 
     /// Stores `value` for `op`.
-    pub(super) fn store(&mut self, op: &plan::Op, slot: Slot, value: Val) {
+    pub(super) fn store(&mut self, op: &plan::Op, mut slot: Slot, value: Val) {
         let seen = op.seen();
+        if slot.writes == Places::ELEMENTS && seen.updated().only(NUMBER_TAGS) && !seen.has(Seen::GENERIC) {
+            let old = self.load(slot);
+            let is_number = self.is(old, if seen.updated().only(IMMEDIATE) { IMMEDIATE } else { NUMBER_TAGS });
+            self.require(is_number, true, Reason::Type);
+            slot.writes = Places::NUMBERS;
+        }
+        self.sharpen_facts();
 
         let (wide, rarely_counted) =
             (seen.updated().or(seen.d()).meets(TypeSet::WIDE_INT), seen.updated().only(IMMEDIATE));

@@ -332,7 +332,13 @@ impl Builder<'_, '_> {
             // A phi of tagged values would have to own them, which costs more than reading again.
             let raw = |rep| inputs.iter().all(|&input| self.rep(input) == rep);
             if inputs.iter().all(|&input| input == fact.value) || raw(Rep::Int) || raw(Rep::Float) {
-                joined.facts.push(Fact { value: self.meet(&paths, inputs, block, &mut phis), ..fact.clone() });
+                let all = paths.iter().flat_map(|path| &path.facts).filter(|each| each.key == fact.key);
+                let reads = all.fold(Places::NONE, |reads, each| reads.or(each.reads));
+                joined.facts.push(Fact {
+                    key: fact.key.clone(),
+                    reads,
+                    value: self.meet(&paths, inputs, block, &mut phis),
+                });
             }
         }
         for (position, path) in paths.into_iter().enumerate() {

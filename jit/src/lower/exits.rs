@@ -9,18 +9,17 @@ use foldhash::HashMap;
 use hauki_interp::Value;
 use hauki_interp::native::Header;
 use hauki_interp::native::helpers::Helper;
-use smallvec::SmallVec;
 
 use super::{Lowering, TRUSTED};
 
 use crate::exit::{ExitMap, ExitTable, FrameMap, Location, Site, leave};
-use crate::ssa::{Exit, Inst, StateId, TURNS_PER_POLL, Test, Val, Width};
+use crate::ssa::{Exit, Inst, Owned, StateId, TURNS_PER_POLL, Test, Val, Width};
 
 #[derive(Default)]
 pub(super) struct Exits {
     pub table: ExitTable,
     /// Guards that have the same state share its map and the block that stores its values.
-    stores: HashMap<(StateId, SmallVec<[Val; 4]>), (u32, ir::Block)>,
+    stores: HashMap<(StateId, Owned), (u32, ir::Block)>,
     /// The block for each site, which passes its number on.
     sites: HashMap<Site, ir::Block>,
     unwritten_stores: Vec<(ir::Block, Vec<Val>)>,

@@ -3,11 +3,13 @@
 mod dead_code;
 mod liveness;
 mod ownership;
+mod selects;
 
 use crate::ssa::Graph;
 
 pub fn run(graph: &mut Graph) {
     let blocks = graph.reachable();
     dead_code::remove(graph, &blocks);
-    ownership::insert_counts(graph, &blocks);
+    selects::convert(graph, &blocks);
+    ownership::insert_counts(graph, &graph.reachable());
 }

@@ -8,7 +8,7 @@ use hauki_interp::isa::TypeSet;
 use hauki_interp::native::helpers::Helper;
 
 use super::liveness::{Hold, LiveSet, Liveness};
-use crate::ssa::{BlockId, Graph, IMMEDIATE, Inst, Op, Places, Rep, Terminator, Val};
+use crate::ssa::{BlockId, Graph, IMMEDIATE, Inst, Op, Owned, Places, Rep, Terminator, Val};
 
 pub fn insert_counts(graph: &mut Graph, blocks: &[BlockId]) {
     let mut holds: Vec<_> = graph.insts.iter().map(first_hold).collect();
@@ -55,10 +55,13 @@ fn promote(graph: &Graph, blocks: &[BlockId], holds: &mut [Hold], through_holder
                 liveness.add(graph, &mut live, inst.args.iter().copied().chain(inst.holder));
             }
             if inst.writes != Places::NONE {
-                let may_be_counted = |each: Val| !graph.types_at(each, block, value).only(IMMEDIATE);
-                let endangered =
-                    |each: &Val| holds[each.0 as usize] == Hold::Borrowed && graph[*each].reads.meets(inst.writes);
-                at_risk.extend(live.iter().copied().filter(endangered).filter(|&each| may_be_counted(each)));
+                let endangered = |each: &Val| {
+                    let types = graph.types_at(*each, block, value);
+                    holds[each.0 as usize] == Hold::Borrowed
+                        && !types.only(IMMEDIATE)
+                        && graph[*each].reads.holding(types).meets(inst.writes)
+                };
+                at_risk.extend(live.iter().copied().filter(endangered));
             }
             liveness.add(graph, &mut live, graph.uses(value));
         }
@@ -113,7 +116,7 @@ impl Counter<'_> {
         set
     }
 
-    fn owned_here(&self, at: Val) -> smallvec::SmallVec<[Val; 4]> {
+    fn owned_here(&self, at: Val) -> Owned {
         let counted = |value: &Val| !self.graph.types_at(*value, self.block, at).only(IMMEDIATE);
         self.live.iter().copied().filter(|&value| self.is_owned(value)).filter(counted).collect()
     }

@@ -11,7 +11,7 @@ use hauki_interp::isa::{Origin, TypeSet};
 use smallvec::SmallVec;
 
 pub use op::{Op, Search, TURNS_PER_POLL, Test, Width};
-pub use places::{Numbering, Places};
+pub use places::{NUMBER_TAGS, Numbering, Places};
 
 use crate::Reason;
 
@@ -77,8 +77,10 @@ pub struct Exit {
     pub reason: Reason,
     pub culprit: Option<Culprit>,
     /// The counts that the code owns here. `passes::ownership` fills this in.
-    pub owned: SmallVec<[Val; 4]>,
+    pub owned: Owned,
 }
+
+pub type Owned = SmallVec<[Val; 4]>;
 
 /// The frames to rebuild at an exit, outermost first.
 #[derive(Clone, Debug)]

@@ -1,5 +1,10 @@
 //! Which accesses can touch the same memory.
 
+use hauki_interp::isa::TypeSet;
+
+/// The types that have a tag that a number can have.
+pub const NUMBER_TAGS: TypeSet = TypeSet::NUMBER.or(TypeSet::BUFFER).or(TypeSet::REFERENCE);
+
 /// A set of classes of places. Two accesses can touch one place only if their sets meet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Places(u128);
@@ -23,7 +28,9 @@ pub enum Numbering {
 impl Places {
     pub const NONE: Self = Self(0);
     pub const ALL: Self = Self(u128::MAX);
-    pub const ELEMENTS: Self = Self(1 << 127);
+    /// The elements of arrays that hold a number. Storing over one leaves the rows of a table known, and borrowed.
+    pub const NUMBERS: Self = Self(1 << 123);
+    pub const ELEMENTS: Self = Self(1 << 127).or(Self::NUMBERS);
     /// Where mappings have their keys, and how many.
     pub const SHAPES: Self = Self(1 << 126);
     /// The bytes of buffers.
@@ -53,6 +60,11 @@ impl Places {
     /// The values of one interned key.
     pub fn entry(key: u32) -> Self {
         Self(1 << (ENTRIES + (key >> 3) % 16))
+    }
+
+    /// These places, as far as they can hold a value of `types`.
+    pub fn holding(self, types: TypeSet) -> Self {
+        if types.meets(NUMBER_TAGS) { self } else { Self(self.0 & !Self::NUMBERS.0) }
     }
 
     pub const fn or(self, other: Self) -> Self {
