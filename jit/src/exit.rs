@@ -21,6 +21,8 @@ pub struct FrameMap {
     pub inlined: Option<(Location, Location, Origin)>,
     pub op: usize,
     pub slots: Vec<(u16, Location)>,
+    /// Slots among those that hold nil after all if a condition does.
+    pub unset: Vec<(u16, Location)>,
 }
 
 pub struct ExitMap {
@@ -96,6 +98,9 @@ pub unsafe extern "C" fn leave(record: *mut Frame, buffer: *const u64, unit: u32
                     _ => Raw::Int(bits(location) as i64),
                 };
                 exit.slot(slot, raw);
+            }
+            for &(slot, _) in frame.unset.iter().filter(|unset| bits(unset.1) != 0) {
+                exit.slot(slot, Raw::Value(Value::NIL));
             }
         }
         map.owned.iter().for_each(|&location| exit.release(value(location)));

@@ -175,11 +175,6 @@ impl Heap {
         Some((at, self.value_slot(node, table.capacity, at)))
     }
 
-    /// Whether `mapping` has an index.
-    pub(crate) fn is_hashed(&self, mapping: Value) -> bool {
-        self.table(self.node(mapping)).capacity > SCANNED
-    }
-
     /// The slot of `key`'s value, if the key is at position `at`.
     #[inline(always)]
     pub(crate) fn entry_at(&self, mapping: Value, key: Value, at: usize) -> Option<*mut Value> {
@@ -281,6 +276,15 @@ impl Heap {
         let slots = &mut self.payload_mut::<Value>(node, words(capacity))[KEYS..];
         let gone = [slots[at], slots[capacity + at]];
         (slots[at], slots[capacity + at]) = (Value::NIL, Value::NIL);
+        // Without an index to mend, the hole can be closed at once, and the table never needs rebuilding to lose it.
+        if capacity <= SCANNED {
+            let last = node.len as usize - 1;
+            for hole in at..last {
+                slots.swap(hole, hole + 1);
+                slots.swap(capacity + hole, capacity + hole + 1);
+            }
+            self.payload_mut::<u32>(node, KEYS)[0] = last as u32;
+        }
         self.edit(mapping, |node| node.len -= 1);
         // Walking a mapping must not cost what it once held. If there is no memory to shrink it, it stays.
         if capacity > 64 && (node.len as usize) < capacity / 8 {

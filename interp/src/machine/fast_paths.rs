@@ -315,7 +315,6 @@ impl Machine {
 
     #[inline(never)]
     fn find_moved_entry(&mut self, op: &Op, mapping: Value, key: Value) -> Option<*mut Value> {
-        op.mark(if self.is_hashed(mapping) { Seen::HASHED } else { Seen::SCANNED });
         op.mark(if self.is_key(key) { 0 } else { Seen::LOOSE_KEY });
         let Some((at, slot)) = self.find_entry(mapping, key) else {
             op.mark(Seen::ODD);

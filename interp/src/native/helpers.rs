@@ -108,8 +108,7 @@ helpers! {
 
     /// The slot of a key's value in a mapping, or `Header::absent`.
     Find: fn find(vm, mapping: Value, key: Value) -> *mut Value {
-        let found = if key == Value::FAILED { None } else { vm.find_entry(mapping, key) };
-        found.map_or(&raw mut (*vm.header()).absent, |entry| entry.1)
+        vm.find_entry(mapping, key).map_or(&raw mut (*vm.header()).absent, |entry| entry.1)
     }
 
     /// What a mapping would hold for this key, borrowed; or what no mapping holds.

@@ -173,9 +173,7 @@ impl Seen {
     /// Native code guessed wrong about what enters the loop that starts here.
     pub const MIXED_LOOP: u64 = 1 << 29;
     pub(crate) const SAMPLED: u64 = 1 << 30;
-    /// A key was sought in a mapping without an index, or in one with.
-    pub const SCANNED: u64 = 1 << 44;
-    pub const HASHED: u64 = 1 << 45;
+
     /// A key was not interned.
     pub const LOOSE_KEY: u64 = 1 << 46;
 

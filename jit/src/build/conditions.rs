@@ -113,6 +113,7 @@ impl Builder<'_, '_> {
             let condition = if when_zero { is_zero } else { this.not(is_zero) };
             this.decide(op, condition);
         };
+        let value = self.graph.int_or_nil(value).map_or(value, |[int, _]| int);
         let is_zero = match self.rep(value) {
             Rep::Bool => self.not(value),
             Rep::Int => self.equals(value, 0),

@@ -59,8 +59,8 @@ impl Builder<'_, '_> {
         // Constant strings are interned, and small ints are their own keys.
         let fixed = self.graph.constant(key).filter(|_| self.types(key).only(TypeSet::STRING.or(TypeSet::SMALL_INT)));
         let stays = op.seen().has(Seen::RAN) && !op.seen().has(Seen::MOVED) && matches!(op.c(), Operand::Constant(_));
-        let [loose, scanned, hashed] = [Seen::LOOSE_KEY, Seen::SCANNED, Seen::HASHED].map(|mark| op.seen().has(mark));
-        let anywhere = Search::Anywhere { key: self.types(key), loose, scanned, hashed };
+
+        let anywhere = Search::Anywhere { key: self.types(key), loose: op.seen().has(Seen::LOOSE_KEY) };
         let find = Op::Find(if stays && fixed.is_some() { Search::At(op.hint.get()) } else { anywhere });
         let address = self.read(Inst::new(find, Rep::Int, &[mapping, key]).reading(Places::SHAPES));
         Slot::inside(mapping, address, 0, fixed.map_or(Places::ENTRIES, |key| Places::entry(key as u32)))

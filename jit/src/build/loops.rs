@@ -9,7 +9,7 @@ use hauki_interp::isa::TypeSet;
 use hauki_interp::plan::{OpKind, Seen};
 
 use super::Builder;
-use super::paths::{Path, rep_for};
+use super::paths::{Path, is_int_or_nil, rep_for};
 use super::values::Key;
 use crate::Reason;
 use crate::ssa::{BlockId, DEFINED_INT, Inst, Op, Places, Rep, TURNS_PER_POLL, Val};
@@ -63,10 +63,16 @@ impl Lessons {
 
 /// What a phi at a loop's head stands for.
 enum Carried {
-    Slot(u16),
+    /// With the types that it can have.
+    Slot(u16, TypeSet),
     Fact(Key, Places),
     /// The turns until the loop next pays fuel.
     Turns,
+}
+
+fn phi_of(types: TypeSet) -> Inst {
+    let phi = Inst::new(Op::Phi, rep_for(types), &[]);
+    if phi.rep == Rep::Tagged { phi.typed(types) } else { phi }
 }
 
 impl Builder<'_, '_> {
@@ -118,7 +124,7 @@ impl Builder<'_, '_> {
             self.note_changes(head, last, &slots, header);
             self.note_invariants(head, last, &slots, header);
             let values: Vec<_> =
-                carried.iter().map(|(phi, what)| (self.coming_back(head, *phi, what, turns), *phi)).collect();
+                carried.iter().map(|(phi, what)| (self.coming_back(head, *phi, what, &slots, turns), *phi)).collect();
             self.jump_with(header, &values);
         }
         let (written, hopeful) = (self.written, self.is_hopeful());
@@ -161,7 +167,7 @@ impl Builder<'_, '_> {
     fn note_changes(&mut self, head: usize, last: usize, slots: &[Val], header: BlockId) {
         for slot in self.written_slots(head, last) {
             let (before, after) = (slots[self.frame().base + usize::from(slot)], self.get(slot));
-            let has_phi = self.graph[header].params.contains(&before);
+            let has_phi = self.graph[before].block == header && self.graph.constant(before).is_none();
             let was_unchanged = self.lesson(head).unchanged.get(&slot).copied();
             let after = if self.graph[after].args.first() == Some(&before)
                 && matches!(self.graph[after].op, Op::Unbox(types) if !types.meets(TypeSet::NIL))
@@ -235,19 +241,29 @@ impl Builder<'_, '_> {
         self.sharpen_facts();
         let mut inside: Path = self.offshoot(false);
         let (mut carried, mut entering) = (Vec::new(), Vec::new());
-        let mut carry = |this: &mut Self, value: Val, types: TypeSet, what: Carried| {
-            let inst = Inst::new(Op::Phi, rep_for(types), &[]);
-            let phi = this
-                .graph
-                .add(Inst { block: inside.block, ..if inst.rep == Rep::Tagged { inst.typed(types) } else { inst } });
+        let mut carry = |this: &mut Self, value: Val, inst: Inst, what: Carried| {
+            let phi = this.graph.add(Inst { block: inside.block, ..inst });
             this.graph[inside.block].params.push(phi);
             entering.push((value, phi));
             carried.push((phi, what));
             phi
         };
         for (slot, types) in slots.into_iter().zip(types) {
-            inside.slots[self.frame().base + usize::from(slot)] =
-                carry(self, self.get(slot), types, Carried::Slot(slot));
+            let value = self.get(slot);
+            inside.slots[self.frame().base + usize::from(slot)] = if is_int_or_nil(types) {
+                let int = carry(self, value, Inst::new(Op::Phi, Rep::Int, &[]), Carried::Slot(slot, TypeSet::INT));
+                let unset = carry(
+                    self,
+                    value,
+                    Inst::new(Op::Phi, Rep::Bool, &[]).typed(TypeSet::NIL),
+                    Carried::Slot(slot, TypeSet::INT),
+                );
+                self.int_or_nil(int, unset, inside.block)
+            } else {
+                let phi = phi_of(types);
+                let types = phi.types;
+                carry(self, value, phi, Carried::Slot(slot, types))
+            };
         }
         inside.facts.retain_mut(|fact| {
             if !fact.reads.meets(written) {
@@ -257,14 +273,18 @@ impl Builder<'_, '_> {
                 && fact.key.is_load()
                 && !fact.reads.meets(unsteady);
             if steady {
-                fact.value =
-                    carry(self, fact.value, self.types(fact.value), Carried::Fact(fact.key.clone(), fact.reads));
+                fact.value = carry(
+                    self,
+                    fact.value,
+                    phi_of(self.types(fact.value)),
+                    Carried::Fact(fact.key.clone(), fact.reads),
+                );
             }
             steady
         });
         if tight.is_some() {
             let turns = self.int(TURNS_PER_POLL);
-            carry(self, turns, DEFINED_INT, Carried::Turns);
+            carry(self, turns, phi_of(DEFINED_INT), Carried::Turns);
         }
         self.jump_with(inside.block, &entering);
         self.resume(inside);
@@ -287,13 +307,13 @@ impl Builder<'_, '_> {
     }
 
     /// The value that the path brings back for `phi`. If it does not fit, the pass is lost and the phi itself will do.
-    fn coming_back(&mut self, head: usize, phi: Val, what: &Carried, turns: Val) -> Val {
+    fn coming_back(&mut self, head: usize, phi: Val, what: &Carried, slots: &[Val], turns: Val) -> Val {
         let (value, fits) = match what {
             Carried::Turns => (turns, true),
-            Carried::Slot(slot) => {
-                let (value, fresh) = (self.get(*slot), self.fresh_types(self.get(*slot), phi, 0));
-                let fits = self.types(value).only(self.graph[phi].types);
-                let learned = if fits || !fresh.only(self.graph[phi].types) { fresh } else { self.types(value) };
+            Carried::Slot(slot, allowed) => {
+                let (value, at_head) = (self.get(*slot), slots[self.frame().base + usize::from(*slot)]);
+                let (fresh, fits) = (self.fresh_types(value, at_head, 0), self.types(value).only(*allowed));
+                let learned = if fits || !fresh.only(*allowed) { fresh } else { self.types(value) };
                 let known = self.lesson(head).types.entry(*slot).or_default();
                 let is_news = std::mem::replace(known, known.or(learned)) == TypeSet::NONE && learned != TypeSet::NONE;
                 self.lessons.learned |=

@@ -116,11 +116,8 @@ impl Builder<'_, '_> {
         // Another store to what may be the same slot was told what it holds, so the earlier one has to stay.
         self.unseen_stores.retain(|&store| !self.graph[store].writes.meets(slot.reads));
         let op = Op::Store { offset: slot.offset, old, new: self.types(value), wide, rarely_counted };
-        let stored = if self.graph.constant(value).is_some() && self.types(value) == TypeSet::SMALL_INT {
-            self.tagged(value)
-        } else {
-            value
-        };
+        let is_small_constant = self.graph.constant(value).is_some() && self.types(value) == TypeSet::SMALL_INT;
+        let stored = if is_small_constant || self.rep(value) == Rep::Tagged { self.tagged(value) } else { value };
         let store =
             self.emit(Inst::new(op, Rep::None, &[slot.address, stored]).held_by(slot.holder).writing(slot.writes));
         // Only a raw value's store can be dropped without a thought for who holds what.

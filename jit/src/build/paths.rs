@@ -50,6 +50,11 @@ pub(super) fn rep_for(types: TypeSet) -> Rep {
     }
 }
 
+/// Whether a phi of these types is held as a raw int and a condition that says it is nil.
+pub(super) fn is_int_or_nil(types: TypeSet) -> bool {
+    types.only(TypeSet::INT) && types.meets(TypeSet::NIL) && types != TypeSet::NIL
+}
+
 impl Builder<'_, '_> {
     /// Makes `path` the current one, and gives the one that was.
     pub(super) fn resume(&mut self, path: Path) -> Path {
@@ -279,10 +284,13 @@ impl Builder<'_, '_> {
         let frames = self.frames.iter().enumerate().map(|(depth, frame)| {
             let (live, scope) = (frame.plan.live_in(frame.index), &frame.scope);
             let slots = (0..).zip(self.path.slots[frame.base..][..frame.plan.frame_size].iter().copied());
+            let slots = slots.filter(|&(slot, value)| value != self.nil && live.has(slot));
+            let part = |index: usize, value| self.graph.int_or_nil(value).map(|parts| parts[index]);
             FrameState {
                 inlined: (depth > 0).then_some((scope.entry, scope.object, scope.origin)),
                 op: std::ptr::from_ref(&frame.plan.ops[frame.index]).expose_provenance(),
-                slots: slots.filter(|&(slot, value)| value != self.nil && live.has(slot)).collect(),
+                slots: slots.clone().map(|(slot, value)| (slot, part(0, value).unwrap_or(value))).collect(),
+                unset: slots.filter_map(|(slot, value)| Some((slot, part(1, value)?))).collect(),
             }
         });
         let state = State { frames: frames.collect() };
@@ -365,8 +373,25 @@ impl Builder<'_, '_> {
         if rep_for(types) == Rep::Tagged && inputs.iter().all(|&input| boxed(input) == boxed(inputs[0])) {
             return boxed(inputs[0]);
         }
-        if let Some(&same) = phis.iter().rev().take(32).find(|phi| self.inputs[phi] == inputs) {
+        if let Some(&same) = phis.iter().rev().take(32).find(|phi| self.inputs[phi] == inputs)
+            && !is_int_or_nil(types)
+        {
             return same;
+        }
+        let is_raw = |input: &Val| self.rep(*input) != Rep::Tagged || self.graph.int_or_nil(*input).is_some();
+        if is_int_or_nil(types) && inputs.iter().any(is_raw) {
+            let [int, unset] =
+                [Inst::new(Op::Phi, Rep::Int, &[]), Inst::new(Op::Phi, Rep::Bool, &[]).typed(TypeSet::NIL)].map(
+                    |inst| {
+                        let phi = self.graph.add(Inst { block, ..inst });
+                        self.inputs.insert(phi, inputs.clone());
+                        phis.push(phi);
+                        phi
+                    },
+                );
+            let value = self.int_or_nil(int, unset, block);
+            self.inputs.insert(value, inputs);
+            return value;
         }
         let inst = match rep_for(types) {
             Rep::Int if inputs.iter().all(|&input| self.rep(input) == Rep::Bool) => Inst::new(Op::Phi, Rep::Bool, &[]),
@@ -392,6 +417,8 @@ impl Builder<'_, '_> {
             Rep::Int => self.raw_int(value),
             Rep::Float => self.raw_float(value),
             Rep::Tagged => self.tagged(value),
+            // This one says whether the value is nil.
+            Rep::Bool if self.graph[phi].types == TypeSet::NIL => self.is_unset(value),
             _ => value,
         });
         let args = args.collect();

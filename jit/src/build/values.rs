@@ -277,6 +277,8 @@ impl Builder<'_, '_> {
     pub(super) fn tagged(&mut self, value: Val) -> Val {
         let small = self.graph.constant(value).and_then(Value::try_small);
         match self.rep(value) {
+            // It is made where it is needed, so that a loop that only computes with it makes none.
+            Rep::Tagged if self.graph.int_or_nil(value).is_some() => self.emit(self.graph[value].clone()),
             Rep::Tagged => value,
             Rep::Bool => {
                 let int = self.widen(value);
@@ -285,6 +287,22 @@ impl Builder<'_, '_> {
             Rep::Int if let Some(small) = small => self.tagged_constant(small),
             // Each use gets a box of its own, since it may come to own it.
             _ => self.emit(Inst::new(Op::Box, Rep::Tagged, &[value]).typed(self.types(value))),
+        }
+    }
+
+    /// The value that is the raw `int`, or nil if it is `unset`, as a variable is that was declared and not yet assigned.
+    pub(super) fn int_or_nil(&mut self, int: Val, unset: Val, block: BlockId) -> Val {
+        let inst = Inst::new(Op::Box, Rep::Tagged, &[int, unset]).typed(self.graph[int].types.or(TypeSet::NIL));
+        let value = self.graph.add(Inst { block, ..inst });
+        self.graph[block].insts.push(value);
+        value
+    }
+
+    /// Whether `value`, which is known to be an int, is nil.
+    pub(super) fn is_unset(&mut self, value: Val) -> Val {
+        match self.graph.int_or_nil(value) {
+            Some([_, unset]) => unset,
+            None => self.is(value, TypeSet::NIL),
         }
     }
 
@@ -326,7 +344,7 @@ impl Builder<'_, '_> {
 
     /// Expects `value` to be an int, of the kinds that it has been, and gives it raw.
     pub(super) fn expect_int(&mut self, value: Val, seen: TypeSet) -> Val {
-        if self.rep(value) != Rep::Int {
+        if self.rep(value) != Rep::Int && self.graph.int_or_nil(value).is_none() {
             self.expect_type(value, seen.and(TypeSet::INT).or(TypeSet::SMALL_INT));
         }
         let raw = self.raw_int(value);

@@ -60,6 +60,7 @@ impl Lowering<'_> {
             inlined: frame.inlined.map(|(entry, object, origin)| (locate(entry), locate(object), origin)),
             op: frame.op,
             slots: frame.slots.iter().map(|&(slot, value)| (slot, locate(value))).collect(),
+            unset: frame.unset.iter().map(|&(slot, value)| (slot, locate(value))).collect(),
         });
         let frames = frames.collect();
         (ExitMap { frames, owned: exit.owned.iter().map(|&value| locate(value)).collect() }, values)

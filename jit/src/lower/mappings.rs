@@ -29,41 +29,28 @@ struct Table {
 impl Lowering<'_> {
     pub(super) fn find(&mut self, inst: &Inst, search: Search) -> ir::Value {
         let [mapping, mut key] = self.operands(inst);
-        match search {
-            Search::Anywhere { scanned: false, hashed: false, .. } => {
-                return self.call_plainly(Helper::Find, &[mapping, key], Width::U64);
-            }
-            Search::Anywhere { key: types, loose, .. } => key = self.interned(inst.args[1], types, loose),
-            Search::At(_) => {}
+        if let Search::Anywhere { key: types, loose } = search {
+            key = self.interned(inst.args[1], types, loose);
         }
         let (node, displacement) = self.node(mapping, Some(Tag::Mapping as u8));
         let data = self.peek(node, displacement + DATA, Width::U32);
-        let words = self.block_address(data);
-        let (elsewhere, done) = (self.cold_block(), self.new_block());
+        let (words, done) = (self.block_address(data), self.new_block());
         let table = Table { words, capacity: self.peek(words, WORD, Width::U32), done };
-        match search {
-            Search::At(position) => self.look_at(table, key, position, elsewhere),
-            Search::Anywhere { scanned, hashed, .. } => {
-                let [small, large] = [scanned, hashed].map(|met| if met { self.new_block() } else { elsewhere });
-                let is_small = self.b.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, table.capacity, SCANNED as i64);
-                self.b.ins().brif(is_small, small, &[], large, &[]);
-                if scanned {
-                    self.b.switch_to_block(small);
-                    self.scan(table, key);
-                }
-                if hashed {
-                    self.b.switch_to_block(large);
-                    self.probe(table, key);
-                }
-            }
-        }
-        if !matches!(search, Search::Anywhere { scanned: true, hashed: true, .. }) {
+        if let Search::At(position) = search {
+            let elsewhere = self.cold_block();
+            self.look_at(table, key, position, elsewhere);
             self.b.switch_to_block(elsewhere);
             let slot = self.ask_preserving(Helper::Find, &[mapping, key], Width::U64);
-            self.b.ins().jump(done, &[slot.into()]);
+            return self.join(done, slot);
         }
-        self.b.switch_to_block(done);
-        self.b.append_block_param(done, types::I64)
+        let (small, large) = (self.new_block(), self.new_block());
+        let is_small = self.b.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, table.capacity, SCANNED as i64);
+        self.b.ins().brif(is_small, small, &[], large, &[]);
+        self.b.switch_to_block(large);
+        self.probe(table, key);
+        self.b.switch_to_block(small);
+        let slot = self.scan(table, key);
+        self.join(done, slot)
     }
 
     /// The word that a mapping would hold for `key`, which is of these `types`.
@@ -130,7 +117,7 @@ impl Lowering<'_> {
     }
 
     /// Compares with all eight keys at once.
-    fn scan(&mut self, table: Table, key: ir::Value) {
+    fn scan(&mut self, table: Table, key: ir::Value) -> ir::Value {
         let key = self.b.ins().ireduce(types::I32, key);
         let keys = self.b.ins().splat(types::I32X4, key);
         let [low, high] = [0, 4].map(|first| {
@@ -150,8 +137,7 @@ impl Lowering<'_> {
         let key_address = self.word_at(table.words, position);
         let (slot, absent) = (self.value_slot(table, key_address, FIRST_KEY), self.absent());
         let inside = self.b.ins().icmp(IntCC::UnsignedLessThan, position, table.capacity);
-        let slot = self.b.ins().select(inside, slot, absent);
-        self.b.ins().jump(table.done, &[slot.into()]);
+        self.b.ins().select(inside, slot, absent)
     }
 
     /// Walks the index from the key's home.

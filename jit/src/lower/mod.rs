@@ -15,6 +15,7 @@ use cranelift_codegen::ir::{
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 
+use hauki_interp::isa::TypeSet;
 use hauki_interp::native::helpers::Helper;
 use hauki_interp::native::{Addresses, Header, REGISTER_ARGUMENTS};
 
@@ -162,7 +163,14 @@ impl Lowering<'_> {
             Op::StackPointer => self.b.ins().get_stack_pointer(types::I64),
             Op::CountTurn => self.count_turn(inst),
             Op::Is(test) => self.test_value(test, inst.args[0]),
-            Op::Box => self.make_box(inst.args[0], inst.types),
+            Op::Box => {
+                let boxed = self.make_box(inst.args[0], inst.types.without(TypeSet::NIL));
+                let Some(&unset) = inst.args.get(1) else { return boxed };
+                // The int is then 0, whose tagged form differs from nil in its lowest bit.
+                let unset = self.value(unset);
+                let unset = self.b.ins().uextend(types::I64, unset);
+                self.b.ins().bor(boxed, unset)
+            }
             Op::Unbox(types) => self.unbox(inst, types),
             Op::Node { tag, offset, width } => {
                 let [handle] = self.operands(inst);

@@ -96,13 +96,15 @@ pub struct FrameState {
     pub op: usize,
     /// Its live slots, other than those that hold nil.
     pub slots: Vec<(u16, Val)>,
+    /// Slots among those that hold nil after all if a condition does.
+    pub unset: Vec<(u16, Val)>,
 }
 
 impl State {
     pub fn values(&self) -> impl Iterator<Item = Val> {
         self.frames.iter().flat_map(|frame| {
             let inlined = frame.inlined.into_iter().flat_map(|(entry, object, _)| [entry, object]);
-            inlined.chain(frame.slots.iter().map(|slot| slot.1))
+            inlined.chain(frame.slots.iter().chain(&frame.unset).map(|slot| slot.1))
         })
     }
 }
@@ -291,6 +293,11 @@ impl Graph {
         known
             .filter(|each| if each.block == block { each.from <= at } else { self.dominates(each.block, block) })
             .fold(self[value].types, |types, each| types.and(each.types))
+    }
+
+    /// The raw int and the condition behind a value that may be nil instead.
+    pub fn int_or_nil(&self, value: Val) -> Option<[Val; 2]> {
+        self[value].args[..].try_into().ok().filter(|_| self[value].op == Op::Box)
     }
 
     pub fn constant(&self, value: Val) -> Option<i64> {

@@ -34,8 +34,8 @@ impl Width {
 pub enum Search {
     /// A constant key, at the position where it has been.
     At(u8),
-    /// A key of these types, in the kinds of table that the site has met. If `loose`, it is often not interned.
-    Anywhere { key: TypeSet, loose: bool, scanned: bool, hashed: bool },
+    /// A key of these types. If `loose`, it is often not interned.
+    Anywhere { key: TypeSet, loose: bool },
 }
 
 /// What a branch or guard asks of its operand.
@@ -85,7 +85,7 @@ pub enum Op {
     /// `(tagged)`: whether it passes a `Test::Is`.
     Is(Test),
 
-    /// An int or float as a tagged value.
+    /// An int or float as a tagged value. With a second operand, nil instead if that condition holds.
     Box,
     /// A tagged value of these types as an int or a float.
     Unbox(TypeSet),
