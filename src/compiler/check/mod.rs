@@ -4,6 +4,7 @@
 //! It reports an error and goes on, so one run finds many. As in FluffOS, most types are checked
 //! only inside a function that declares its return type.
 
+mod appends;
 mod broadcasts;
 mod calls;
 mod closures;

@@ -146,7 +146,7 @@ impl<'a> Checker<'a, '_> {
             self.error(at, format!("{} cannot be assigned to {}", value.ty, place.ty));
         }
         let assignment = match operator {
-            None => Assignment::Plain,
+            None => return self.plain_assignment(place, value, at),
             Some(BinaryOperator::Add)
                 if place.ty != Type::BUFFER && array_literal(&value).is_some_and(|all| all.len() == 1) =>
             {

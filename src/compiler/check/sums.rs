@@ -25,6 +25,11 @@ impl Checker<'_, '_> {
     }
 }
 
+/// Whether evaluating it can neither fail nor change anything.
+pub(super) fn is_inert(term: &Node) -> bool {
+    term.is_constant() || matches!(term.kind, Kind::Local(_) | Kind::Global(_))
+}
+
 fn joinable_additions(sum: &Node) -> usize {
     let Kind::Chain(first, rest) = &sum.kind else { return 0 };
     // A variable's string may be growing in place, and a copy each time would make that quadratic.
@@ -34,8 +39,7 @@ fn joinable_additions(sum: &Node) -> usize {
     // An addition that may fail must do so before a later term has any effect.
     let mut may_fail = false;
     let additions = rest.iter().take(MOST_TERMS - 1).take_while(|(operator, _, term)| {
-        let is_inert = term.is_constant() || matches!(term.kind, Kind::Local(_) | Kind::Global(_));
-        let fits = *operator == BinaryOperator::Add && (is_inert || !may_fail);
+        let fits = *operator == BinaryOperator::Add && (is_inert(term) || !may_fail);
         may_fail |= ![Type::STRING, Type::INT, Type::FLOAT].contains(&term.ty);
         fits
     });

@@ -58,6 +58,10 @@ impl<'t> Emitter<'t> {
             Kind::Assign(assignment, parts) => self.assign(*assignment, parts, node.at, free, false),
             Kind::Sequence(nodes) => nodes.iter().for_each(|node| self.effect(node, free)),
             Kind::Conditional(parts) => self.conditional(parts, free, Self::effect),
+            Kind::With(local, parts) => {
+                self.hold_temporary(*local, &parts[0], free);
+                self.effect(&parts[1], free + 1);
+            }
             Kind::ShortCircuit(operator @ (BinaryOperator::And | BinaryOperator::Or), operands) => {
                 let done = self.asm.label();
                 if let Some((last, tests)) = operands.split_last() {
