@@ -23,6 +23,8 @@ efuns! {
     /// in this one, then at and in its environment. Given an object to look for, it gives that if it is there, or
     /// without the second argument its holder.
     "object present(string|object, object?)", Any => present;
+    /// Adds to the light that this object gives, and returns that of its outermost environment with all that is in it.
+    "int set_light(int)", ReadsFrames => set_light;
 }
 
 /// Argument `index`, an object or the name of one. `None` if that cannot be loaded.
@@ -129,4 +131,23 @@ fn find_inside(vm: &mut Machine, container: Oid, name: Value, mut nth: u64) -> R
 
 fn answers_to(vm: &mut Machine, oid: Oid, name: Value) -> Result<bool> {
     Ok(Apply::Id.call(vm, oid, &[name])?.is_some_and(|answer| !vm.is_zero(answer)))
+}
+
+fn set_light(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let change = args.int(vm, 0)?;
+    let Some(this) = vm.this_object() else { return Ok(Value::ZERO) };
+    if change != 0 {
+        let light = &mut vm.world_mut().objects[this].extra_mut().light;
+        *light = light.wrapping_add(change);
+    }
+    let objects = &vm.world().objects;
+    let outermost = std::iter::successors(Some(this), |&each| objects[each].environment).last();
+    let (mut waiting, mut total, mut visited) = (Vec::from_iter(outermost), 0_i64, 0);
+    while let Some(oid) = waiting.pop() {
+        total = total.wrapping_add(objects[oid].extra.as_ref().map_or(0, |extra| extra.light));
+        waiting.extend(objects.inside(oid));
+        visited += 1;
+    }
+    vm.charge(visited);
+    Ok(vm.new_int(total))
 }

@@ -4,6 +4,7 @@ use hauki_interp::isa::Origin;
 use hauki_interp::{Args, Machine, Oid, Result, Value, View, fail};
 
 use super::environments::place;
+use super::objects::all_objects;
 use crate::world::calls::{self, Apply};
 use crate::world::inventory::held_contents;
 use crate::world::{self, Hosted, messages};
@@ -19,6 +20,8 @@ efuns! {
     "void tell_room(string|object, string|object|int|float, object|object *?)", Any => tell_room;
     /// Sends text to the living objects around and in `this_player()`, or else this object, except those given.
     "void say(string, object|object *?)", Any => say;
+    /// Sends text to every living object that has an environment, except `this_player()`.
+    "void shout(string)", Any => shout;
     /// Calls `receive_message(kind, message)` in each living target, and in the living objects in each other target,
     /// except those given last.
     "void message(mixed, mixed, string|string *|object|object *, object|object *?)", Any => message;
@@ -93,6 +96,14 @@ fn say(vm: &mut Machine, args: &Args) -> Result<Value> {
     }
     audience.extend(held_contents(vm, speaker));
     broadcast(vm, audience, args[1], |vm, oid| messages::tell(vm, oid, args[0]))
+}
+
+fn shout(vm: &mut Machine, args: &Args) -> Result<Value> {
+    args.str(vm, 0)?;
+    let audience = all_objects(vm, |object| object.living && object.environment.is_some());
+    audience.iter().for_each(|&oid| _ = vm.hold(oid));
+    let speaker = vm.handle_or_zero(vm.world().commands.player);
+    broadcast(vm, audience, speaker, |vm, oid| messages::tell(vm, oid, args[0]))
 }
 
 fn message(vm: &mut Machine, args: &Args) -> Result<Value> {

@@ -32,6 +32,7 @@ mod shortcuts;
 mod text;
 mod time;
 mod timers;
+mod users;
 
 use hauki_interp::Syscall;
 use hauki_interp::isa::Intrinsic;
@@ -70,6 +71,7 @@ pub const FAMILIES: &[Family] = &[
     Family { title: "Calls and closures", efuns: calls::EFUNS },
     Family { title: "Environments", efuns: environments::EFUNS },
     Family { title: "Livings and commands", efuns: commands::EFUNS },
+    Family { title: "Connected users", efuns: users::EFUNS },
     Family { title: "Messages", efuns: messages::EFUNS },
     Family { title: "Timers", efuns: timers::EFUNS },
     Family { title: "Users and privileges", efuns: identities::EFUNS },

@@ -48,6 +48,8 @@ pub struct Extra {
     /// The commands that it can give, oldest first.
     pub actions: Vec<Action>,
     pub timers: Pending,
+    /// What it gives itself, without its contents.
+    pub light: i64,
     pub identity: Option<Identity>,
 }
 
