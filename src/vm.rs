@@ -133,6 +133,12 @@ impl Vm {
     pub fn disassemble(mut self, name: &str, stages: &Stages) -> Result<String, Error> {
         self.machine.world_mut().loader.compile_only = true;
         let oid = self.load(name)?;
+        let blueprint = self.machine.blueprint(hauki_interp::BlueprintId(self.machine.moi(oid).blueprint_id));
+        if let (Some(wanted), Some(blueprint)) = (&stages.function, blueprint)
+            && !blueprint.vtable.iter().any(|entry| *entry.code().name == **wanted)
+        {
+            return Err(Error::NotFound(format!("{wanted}() in {name}")));
+        }
         let core = Intrinsic::ALL.iter().map(|intrinsic| intrinsic.name().to_owned());
         let names: Vec<_> =
             core.chain(efuns::syscalls().map(|efun| format!("SYS_{}", efun.name.to_uppercase()))).collect();

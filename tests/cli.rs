@@ -229,6 +229,17 @@ fn a_build_without_the_jit_says_so() {
     expect(on_script(HELLO, &["run", "--stats"]), 0, "Hello", &["no JIT"]);
 }
 
+#[test]
+fn disassembling_a_function_that_is_not_there_is_an_error() {
+    expect(on_script(HELLO, &["disasm", "--ssa", "--function", "mian"]), 1, "", &["cannot find mian() in /"]);
+}
+
+#[test]
+fn a_missing_parent_is_shown_where_it_is_named() {
+    let run = on_script("\ninherit \"/nowhere\";\nvoid main() {}", &["run"]);
+    expect(run, 1, "", &[":2:9: error: cannot find the inherited file `/nowhere`", "does not exist"]);
+}
+
 /// Whether `actual` has all that `shape` has.
 fn has_shape(actual: &Value, shape: &Value) -> bool {
     match (actual, shape) {

@@ -92,8 +92,11 @@ fn load_file(vm: &mut Machine, name: &str, heirs: &mut Vec<MudPath>) -> Result<O
     let Some(source) = read(vm, name)? else { return Ok(None) };
     let name = without_extension(&source.path);
     let mut parents = Parents::default();
+    let compile_with = |vm: &mut Machine, parents: &Parents| {
+        with_compiler(vm, parents, |compiler, host| compiler.compile(&source, host))
+    };
     loop {
-        let parent = match with_compiler(vm, &parents, |compiler, host| compiler.compile(&source, host))? {
+        let parent = match compile_with(vm, &parents)? {
             Ok(compiled) => {
                 report(vm, &source, &compiled.warnings)?;
                 return instantiate(vm, name, compiled.program).map(Some);
@@ -110,8 +113,15 @@ fn load_file(vm: &mut Machine, name: &str, heirs: &mut Vec<MudPath>) -> Result<O
             fail!("Inherit chain too deep: more than {MAX_INHERIT_DEPTH} programs, at '{name}'.");
         }
         let loaded = load_file(vm, &parent, heirs)?.and_then(|oid| super::program(vm, oid).cloned());
-        let Some(program) = loaded else { fail!("Inherited file '{}' does not exist!", without_extension(&parent)) };
-        parents.insert(without_extension(&parent).to_owned(), program);
+        let is_missing = loaded.is_none();
+        parents.insert(without_extension(&parent).to_owned(), loaded);
+        if is_missing {
+            // Compiling once more shows where the file is named.
+            if let Err(CompileError::Failed(diagnostics)) = compile_with(vm, &parents)? {
+                report(vm, &source, &diagnostics)?;
+            }
+            fail!("Inherited file '{}' does not exist!", without_extension(&parent));
+        }
         heirs.pop();
         // The parent's create() may have loaded its heir.
         if let Some(oid) = vm.world().objects.master_named(name) {

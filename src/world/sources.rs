@@ -12,8 +12,9 @@ use super::{Access, Hosted, MudPath, master};
 use crate::compiler::{Argument, Efun, Host, Include, Parent, Program, Source, Substitute};
 use crate::efuns::{self, prelude};
 
-/// The parents that were loaded for one compilation, by name. They serve even if `create()` destructed them.
-pub type Parents = HashMap<String, Arc<Program>>;
+/// The parents that were loaded for one compilation, by name, or `None` for one that was not found. They serve even if
+/// `create()` destructed them.
+pub type Parents = HashMap<String, Option<Arc<Program>>>;
 
 /// The functions of the prelude that have been compiled.
 pub type Prelude = HashMap<prelude::Function, Arc<Code>>;
@@ -68,8 +69,9 @@ impl Host for Sources<'_> {
         let Some(parsed) = Name::parse(name) else { return Parent::Refused(format!("illegal path `{name}`")) };
         let path = parsed.path.as_str();
         let loaded = || super::program(self.vm, self.vm.world().objects.master_named(path)?);
-        match self.parents.get(path).or_else(loaded) {
-            Some(program) => Parent::Loaded(program.clone()),
+        match self.parents.get(path).map(Option::as_ref).or_else(|| loaded().map(Some)) {
+            Some(Some(program)) => Parent::Loaded(program.clone()),
+            Some(None) => Parent::Refused(format!("cannot find the inherited file `{path}`")),
             None => Parent::NotLoaded(parsed.file()),
         }
     }
