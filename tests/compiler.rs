@@ -223,6 +223,13 @@ fn a_file_compiles_alike_however_it_was_saved() {
 }
 
 #[test]
+fn lines_that_end_in_cr_alone_are_named() {
+    for text in ["// A note.\rint x;\r", "#define A 1\rint x = A;"] {
+        Mudlib::default().refuses(text, "end in CR alone");
+    }
+}
+
+#[test]
 fn cached_headers_follow_their_text_and_the_macros_in_force() {
     let header = |text: &str| {
         format!("#ifdef LOUD\n#define WORD \"{}\"\n#else\n#define WORD \"{text}\"\n#endif\n", text.to_uppercase())

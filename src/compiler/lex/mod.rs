@@ -40,6 +40,12 @@ pub fn run(text: &[u8], from: Cursor, symbols: &mut Symbols) -> Run {
     let mut lexer = Lexer::new(text, from, symbols);
     let mut directives = Vec::new();
     let mut last_line = 0;
+    // The first `//` or directive would swallow the rest of such a file.
+    if from.line == 1 && physical_line(text) == text.len() && text.trim_ascii().contains(&b'\r') {
+        lexer.start = Position { file: 0, line: 1, offset: from.offset as u32 };
+        lexer.error("the lines of this file end in CR alone; save it with LF or CR LF");
+        return Run { tokens: lexer.tokens, directives, next: None };
+    }
     while let Some(byte) = lexer.skip_blanks() {
         if byte == b'#' && lexer.line != last_line {
             let directive = lexer.directive();
