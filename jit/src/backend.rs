@@ -92,7 +92,10 @@ impl Compiler {
         if let Some(dump) = &mut dump {
             (dump.ssa, dump.clif) = (graph.to_string(), function.display().to_string());
         }
-        context.clear();
+        let instructions = graph.reachable().into_iter().map(|block| graph[block].insts.len()).sum();
+// Cranelift's peak is the process's, so it should not come on top of this.
+drop(graph);
+context.clear();
         context.func = function;
         context.set_disasm(dump.is_some());
         let code = Code::compile(isa.clone(), &mut context)?;
@@ -101,7 +104,7 @@ impl Compiler {
             dump.x86 = context.compiled_code().and_then(|compiled| compiled.vcode.clone()).unwrap_or_default();
         }
         self.tools = Some((isa, context));
-        let instructions = graph.reachable().into_iter().map(|block| graph[block].insts.len()).sum();
+        
         Ok(Output { code, exits, instructions, code_bytes, time: start.elapsed() })
     }
 }
