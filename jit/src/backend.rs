@@ -93,9 +93,9 @@ impl Compiler {
             (dump.ssa, dump.clif) = (graph.to_string(), function.display().to_string());
         }
         let instructions = graph.reachable().into_iter().map(|block| graph[block].insts.len()).sum();
-// Cranelift's peak is the process's, so it should not come on top of this.
-drop(graph);
-context.clear();
+        // Cranelift's peak is the process's, so it should not come on top of this.
+        drop(graph);
+        context.clear();
         context.func = function;
         context.set_disasm(dump.is_some());
         let code = Code::compile(isa.clone(), &mut context)?;
@@ -104,7 +104,7 @@ context.clear();
             dump.x86 = context.compiled_code().and_then(|compiled| compiled.vcode.clone()).unwrap_or_default();
         }
         self.tools = Some((isa, context));
-        
+
         Ok(Output { code, exits, instructions, code_bytes, time: start.elapsed() })
     }
 }

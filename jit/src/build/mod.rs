@@ -11,6 +11,7 @@ mod frames;
 mod loops;
 mod memory;
 mod paths;
+mod ranges;
 mod syscalls;
 mod values;
 

@@ -8,6 +8,7 @@ use hauki_interp::plan::Relation;
 use smallvec::SmallVec;
 
 use super::Builder;
+use super::ranges::range_of;
 use crate::Reason;
 use crate::ssa::{
     ANY_INT, BlockId, DEFINED_INT, IMMEDIATE, Inst, Op, Places, Range, Rep, SMALL, Search, Val, is_small,
@@ -32,35 +33,6 @@ impl Key {
     pub fn is_load(&self) -> bool {
         matches!(self.0, Op::Load { .. })
     }
-}
-
-/// What `a op b` can be.
-fn range_of(operator: Operator, a: Range, b: Range) -> Range {
-    let corners = |apply: fn(i64, i64) -> Option<i64>| {
-        let all = [apply(a.0, b.0)?, apply(a.0, b.1)?, apply(a.1, b.0)?, apply(a.1, b.1)?];
-        Some((all.into_iter().min()?, all.into_iter().max()?))
-    };
-    let magnitude = |range: Range| Some(range.0.checked_abs()?.max(range.1.checked_abs()?));
-    let signed = |limit: i64| (if a.0 < 0 { -limit } else { 0 }, limit);
-    let range = match operator {
-        Operator::Add => corners(i64::checked_add),
-        Operator::Sub => corners(i64::checked_sub),
-        Operator::Mul => corners(i64::checked_mul),
-        Operator::Div if b.0 > 0 => corners(i64::checked_div),
-        Operator::Div => magnitude(a).map(|limit| (-limit, limit)),
-        Operator::Mod => magnitude(b).map(|divisor| signed((divisor - 1).max(0))),
-        Operator::And if a.0 >= 0 || b.0 >= 0 => {
-            [a, b].into_iter().filter(|each| each.0 >= 0).map(|each| (0, each.1)).min()
-        }
-        Operator::And | Operator::Or | Operator::Xor => (magnitude(a).zip(magnitude(b)))
-            .and_then(|(a, b)| i64::try_from((a.max(b) as u64 + 1).next_power_of_two()).ok())
-            .map(|limit| (if a.0 < 0 || b.0 < 0 { -limit } else { 0 }, limit - 1)),
-        Operator::Shl if b.0 >= 0 && b.1 < 63 => corners(|a, b| a.checked_mul(1 << b)),
-        Operator::Shr if b.0 >= 0 && b.1 < 64 => corners(|a, b| Some(a >> b)),
-        Operator::Shr => Some((a.0.min(0), a.1.max(0))),
-        _ => None,
-    };
-    range.unwrap_or(ANY_INT)
 }
 
 impl Builder<'_, '_> {
