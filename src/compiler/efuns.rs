@@ -64,7 +64,7 @@ fn host_name(name: &str) -> &str {
 }
 
 pub fn exists(name: &str, host: &dyn Host) -> bool {
-    declaration(name, host).is_some()
+    declaration(name, host).is_some() && host.dialect().has_efun(name)
 }
 
 pub struct KnownEfun {
@@ -72,6 +72,8 @@ pub struct KnownEfun {
     pub name: String,
     pub signature: Signature,
     pub lowering: Lowering,
+    /// False if the dialect lacks it. Code that the compiler makes up may still call it.
+    pub visible: bool,
 }
 
 #[derive(Default)]
@@ -88,7 +90,9 @@ impl Efuns {
             return Ok(Some(efun.clone()));
         }
         let Some((signature, lowering)) = declaration(name, host) else { return Ok(None) };
-        let efun = Arc::new(KnownEfun { name: host_name(name).to_owned(), signature: signature.parse()?, lowering });
+        let visible = host.dialect().has_efun(name);
+        let efun =
+            Arc::new(KnownEfun { name: host_name(name).to_owned(), signature: signature.parse()?, lowering, visible });
         self.known.insert(name.into(), efun.clone());
         Ok(Some(efun))
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hauki_interp::isa::Code;
 
-use super::Program;
+use super::{Dialect, Program};
 
 /// The bytes of one source or include file.
 #[derive(Clone, Debug)]
@@ -101,15 +101,13 @@ pub trait Host {
         true
     }
 
-    /// Names and bodies of the macros that describe this driver, such as `MUD_NAME` and
-    /// `__PACKAGE_MATH__`. A `Compiler` asks once. It defines the language's own macros itself:
-    /// `__FILE__`, `__DIR__`, `__LINE__`, `FLUFFOS`, `MUDOS` and the limits of `int` and `float`.
-    fn predefined_macros(&self) -> Vec<(String, String)> {
-        Vec::new()
+    /// It must not change between the compilations of one `Compiler`.
+    fn dialect(&self) -> Arc<Dialect> {
+        Arc::default()
     }
 
-    /// The header that every file includes first, written as in a directive: `<globals.h>`.
-    fn global_include(&self) -> Option<String> {
-        None
+    /// More predefined macros.
+    fn predefined_macros(&self) -> Vec<(String, String)> {
+        Vec::new()
     }
 }

@@ -12,6 +12,7 @@
 mod ast;
 mod check;
 mod diagnostics;
+mod dialect;
 mod efuns;
 mod emit;
 mod flatten;
@@ -28,6 +29,7 @@ mod tree;
 mod types;
 
 pub use diagnostics::{Diagnostic, Diagnostics, Severity};
+pub use dialect::Dialect;
 pub use efuns::core_efun_signatures;
 pub use host::{Argument, Efun, Host, Include, Parent, Source, Substitute};
 pub use program::{ANONYMOUS, Class, Function, INITIALIZER, Inherit, Parameter, Program, Slot, Variable};

@@ -34,11 +34,15 @@ impl<'a> Checker<'a, '_> {
         self.or_report(found, at).ok().flatten()
     }
 
+    fn visible_efun(&mut self, name: &str, at: Position) -> Option<Arc<KnownEfun>> {
+        self.efun(name, at).filter(|efun| efun.visible)
+    }
+
     /// A function that is declared above this point or inherited, a simul_efun, or an efun.
     fn declared_function(&mut self, name: &str, at: Position) -> Option<Target> {
         (self.layout.function(name).cloned().map(Target::Local))
             .or_else(|| self.simul_efun(name))
-            .or_else(|| self.efun(name, at).map(Target::Efun))
+            .or_else(|| self.visible_efun(name, at).map(Target::Efun))
     }
 
     /// As `declared_function`, or else a function that is defined further down.
@@ -54,8 +58,9 @@ impl<'a> Checker<'a, '_> {
             return Err(Reported);
         }
         if scope == "efun" {
-            let efun =
-                self.efun(name, at).ok_or_else(|| self.report.error(at, format!("there is no efun `{name}`")))?;
+            let efun = self
+                .visible_efun(name, at)
+                .ok_or_else(|| self.report.error(at, format!("there is no efun `{name}`")))?;
             if !self.host.may_override(self.report.path(at), name, self.path) {
                 return Err(self.report.error(at, format!("the master object does not allow `efun::{name}` here")));
             }

@@ -15,6 +15,9 @@ use super::report::Position;
 
 pub const BOM: &[u8] = "\u{feff}".as_bytes();
 
+const BAD_ENCODING: &str =
+    "is not valid in the encoding of source files, which is UTF-8 unless --source-encoding names another";
+
 /// A place at which lexing can start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cursor {
@@ -169,7 +172,13 @@ impl<'a> Lexer<'a> {
     fn push_bytes(&mut self, kind: Kind, bytes: &[u8]) {
         match str::from_utf8(bytes) {
             Ok(text) => self.push(kind, text),
-            Err(_) => self.error("this literal is not valid UTF-8, the encoding of source files"),
+            Err(error) => {
+                if self.text[self.start.offset as usize..].starts_with(bytes) {
+                    self.start.line += memchr::memchr_iter(b'\n', &bytes[..error.valid_up_to()]).count() as u32;
+                    self.start.offset += error.valid_up_to() as u32;
+                }
+                self.error(&format!("this literal holds a byte that {BAD_ENCODING}"));
+            }
         }
     }
 
@@ -369,7 +378,7 @@ impl<'a> Lexer<'a> {
         self.offset += character.map_or(1, char::len_utf8);
         self.error(&match character {
             Some(character) => format!("unexpected character {character:?}"),
-            None => format!("the byte {:#04x} is not valid UTF-8, the encoding of source files", window[0]),
+            None => format!("this byte {BAD_ENCODING}"),
         });
     }
 }
@@ -378,7 +387,7 @@ fn is_blank(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\r')
 }
 
-fn is_word_byte(byte: u8) -> bool {
+pub fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 

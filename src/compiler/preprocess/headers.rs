@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::compiler::Source;
 use crate::compiler::lex::{self, Cursor, Run, Symbols};
+use crate::compiler::{Dialect, Source};
 
 #[derive(Default)]
 pub struct Headers {
@@ -15,6 +15,8 @@ pub struct Headers {
 }
 
 struct LexedFile {
+    /// As the host gave it, before it was decoded.
+    saved: Arc<[u8]>,
     text: Arc<[u8]>,
     runs: HashMap<Cursor, Arc<Run>>,
     branch_ends: HashMap<Cursor, Option<Cursor>>,
@@ -25,21 +27,23 @@ struct LexedFile {
 pub struct Header(usize);
 
 impl Headers {
-    /// Finds what is known about `source`. A changed text is a new header, since the old one may
-    /// still be open.
-    pub fn open(&mut self, source: &Source) -> Header {
+    /// Finds what is known about `source`, and its text in UTF-8. A changed text is a new header, since the old one
+    /// may still be open.
+    pub fn open(&mut self, source: &Source, dialect: &Dialect) -> (Header, Source) {
         let unchanged = |text: &Arc<[u8]>| Arc::ptr_eq(text, &source.text) || *text == source.text;
-        if let Some(&index) = self.by_path.get(&source.path).filter(|&&index| unchanged(&self.files[index].text)) {
-            return Header(index);
+        if let Some(&index) = self.by_path.get(&source.path).filter(|&&index| unchanged(&self.files[index].saved)) {
+            return (Header(index), Source { path: source.path.clone(), text: self.files[index].text.clone() });
         }
+        let decoded = dialect.decode(source);
         self.bytes += source.text.len();
         self.by_path.insert(source.path.clone(), self.files.len());
         self.files.push(LexedFile {
-            text: source.text.clone(),
+            saved: source.text.clone(),
+            text: decoded.text.clone(),
             runs: HashMap::default(),
             branch_ends: HashMap::default(),
         });
-        Header(self.files.len() - 1)
+        (Header(self.files.len() - 1), decoded)
     }
 
     pub fn run(&mut self, header: Header, from: Cursor, symbols: &mut Symbols) -> Arc<Run> {

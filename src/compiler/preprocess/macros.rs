@@ -27,16 +27,6 @@ pub struct Macros {
     touched: Vec<Symbol>,
 }
 
-const LANGUAGE_MACROS: [(&str, &str); 7] = [
-    ("FLUFFOS", ""),
-    ("MUDOS", ""),
-    ("SIZEOFINT", "8"),
-    ("MAX_INT", "9223372036854775807"),
-    ("MIN_INT", "(-9223372036854775807 - 1)"),
-    ("MAX_FLOAT", "1.7976931348623157e308"),
-    ("MIN_FLOAT", "2.2250738585072014e-308"),
-];
-
 impl Macros {
     /// Leaves only the predefined macros.
     pub fn reset(&mut self, host: &dyn Host, symbols: &mut Symbols) {
@@ -49,16 +39,20 @@ impl Macros {
     }
 
     fn predefine(&mut self, host: &dyn Host, symbols: &mut Symbols) {
-        let from_host = host.predefined_macros();
-        for (name, body) in LANGUAGE_MACROS.into_iter().chain(from_host.iter().map(|(name, body)| (&**name, &**body))) {
+        host.dialect().each_macro(|name, body| {
             let definition = Arc::new(Macro { parameters: None, body: lex::fragment(body, symbols) });
             self.entry(symbols.intern(name)).definition = Some(Definition::Predefined(definition));
-        }
+        });
         for (name, definition) in
             [("__FILE__", Definition::File), ("__DIR__", Definition::Directory), ("__LINE__", Definition::Line)]
         {
             self.entry(symbols.intern(name)).definition = Some(definition);
         }
+    }
+
+    /// The macros that this compilation has defined or undefined, with repeats.
+    pub fn touched(&self) -> &[Symbol] {
+        &self.touched
     }
 
     pub fn get(&self, name: Symbol) -> Option<&Definition> {

@@ -4,15 +4,17 @@ mod condition;
 mod expand;
 mod headers;
 mod macros;
+mod options;
 
 use std::sync::Arc;
 
 use headers::{Header, Headers};
 use macros::Macros;
+pub use options::definitions;
 
 use super::lex::{self, Cursor, Directive, Kind, Macro, Run, Symbol, Symbols, Token, literal};
 use super::report::{Inclusion, Position, Report, Reported};
-use super::{Host, Include, Source, limits};
+use super::{Dialect, Host, Include, Source, limits};
 
 /// What one compilation leaves for the next.
 #[derive(Default)]
@@ -46,6 +48,7 @@ pub fn preprocess(
         Token { kind: Kind::End, spaces: 0, painted: false, text: cache.symbols.intern(""), at: Position::default() };
     let mut preprocessor = Preprocessor {
         cache,
+        dialect: host.dialect(),
         host,
         report,
         files: Vec::new(),
@@ -69,6 +72,7 @@ pub fn preprocess(
 struct Preprocessor<'a> {
     cache: &'a mut Cache,
     host: &'a mut dyn Host,
+    dialect: Arc<Dialect>,
     report: &'a mut Report,
     /// The open files, innermost last.
     files: Vec<OpenFile>,
@@ -106,8 +110,11 @@ impl Preprocessor<'_> {
     fn run(&mut self, source: &Source) -> Result<(), Reported> {
         self.end.at.line = 1;
         self.open(source.clone(), None)?;
-        if let Some(name) = self.host.global_include().filter(|name| !name.is_empty()) {
-            self.include(&name, self.end.at)?;
+        self.report.quiet = !self.dialect.has_pragma("PRAGMA_WARNINGS");
+        self.output.strict_types.push((0, self.dialect.has_pragma("PRAGMA_STRICT_TYPES")));
+        if let Some(name) = self.dialect.global_include.clone().filter(|name| !name.is_empty()) {
+            let delimited = if name.starts_with(['"', '<']) { name } else { format!("\"{name}\"") };
+            self.include(&delimited, self.end.at)?;
         }
         loop {
             let token = self.next_expanded()?;
@@ -144,12 +151,19 @@ impl Preprocessor<'_> {
 
     fn open(&mut self, source: Source, included_at: Option<Position>) -> Result<(), Reported> {
         let at = included_at.unwrap_or(self.end.at);
+        let (header, source) = match included_at {
+            _ if source.text.len() > limits::FILE_BYTES => (None, source),
+            Some(_) => {
+                let (header, decoded) = self.cache.headers.open(&source, &self.dialect);
+                (Some(header), decoded)
+            }
+            None => (None, self.dialect.decode(&source)),
+        };
         let inclusion = self.add_inclusion(Inclusion { source: source.clone(), included_at }, at)?;
         if source.text.len() > limits::FILE_BYTES {
             return Err(self.report.error(at, format!("{} is larger than {} bytes", source.path, limits::FILE_BYTES)));
         }
         self.charge(source.text.len() / limits::BYTES_PER_TOKEN, at)?;
-        let header = included_at.map(|_| self.cache.headers.open(&source));
         let run = self.lex(header, Cursor::start_of(&source.text), at)?;
         let next_run = run.next;
         self.files.push(OpenFile { header, inclusion, line_shift: 0, run, next_token: 0, next_directive: 0, next_run });
