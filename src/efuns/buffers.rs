@@ -1,6 +1,6 @@
 //! Buffers of bytes.
 
-use hauki_interp::{Args, Machine, Result, Value, View, fail};
+use hauki_interp::{Args, Heap, Machine, Result, Value, View, fail};
 
 efuns! {
     /// A buffer of the given size, filled with 0.
@@ -13,6 +13,17 @@ efuns! {
     /// Writes a string, a buffer or an int (as four big-endian bytes) into a buffer or a file, at a start (negative:
     /// from the end). It gives 0, and changes nothing, if that does not fit in the buffer.
     "int write_buffer(string|buffer, int, string|buffer|int)", Any => write_buffer;
+}
+
+/// Argument `index`, a string or buffer that is about to be read through.
+pub(super) fn bytes_argument<'h>(heap: &'h Heap, args: &Args, index: usize) -> Result<&'h [u8]> {
+    let bytes = heap.str(args[index]).map(str::as_bytes).or_else(|| heap.buffer(args[index]));
+    bytes.inspect(|bytes| heap.charge(bytes.len() / 16)).ok_or_else(|| args.bad(heap, index, "string or buffer"))
+}
+
+/// How large a buffer may be.
+pub(super) fn most_bytes(vm: &Machine) -> usize {
+    vm.limits().string_bytes as usize
 }
 
 fn allocate_buffer(vm: &mut Machine, args: &Args) -> Result<Value> {

@@ -1,6 +1,11 @@
 //! Class instances, by the positions of their members.
 
+use std::sync::Arc;
+
 use hauki_interp::{Args, Heap, Machine, Result, Value, fail};
+
+use crate::compiler::{Class, Type};
+use crate::world;
 
 efuns! {
     /// A class instance whose members are the elements of an array.
@@ -11,6 +16,10 @@ efuns! {
     "mixed fetch_class_member(mixed, int)", Pure => |vm, args| Ok(members(vm, args)?[index(vm, args)?]);
     /// Sets the member of a class instance at an index, and returns the instance.
     "mixed store_class_member(mixed, int, mixed)", Any => store_class_member;
+    /// The names of the classes that an object knows. With the flag, each is `({ name, ({ member, type }), ... })`.
+    "mixed *classes(object, int = 0)", Pure => classes;
+    /// How many classes an object knows.
+    "int num_classes(object)", Pure => |vm, args| Ok(vm.new_int(known(vm, args)?.len() as i64));
 }
 
 fn members<'h>(vm: &'h Heap, args: &Args) -> Result<&'h [Value]> {
@@ -29,4 +38,20 @@ fn store_class_member(vm: &mut Machine, args: &Args) -> Result<Value> {
     let index = index(vm, args)?;
     vm.set_element(args[0], index, args[2])?;
     Ok(args[0])
+}
+
+fn known<'a>(vm: &'a Machine, args: &Args) -> Result<&'a [Arc<Class>]> {
+    Ok(world::program(vm, args.object(vm, 0)?).map_or(&[], |program| &program.classes))
+}
+
+fn classes(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let detailed = args.int(vm, 1)? != 0;
+    let member = |(name, ty): &(Arc<str>, Type)| vm.new_array(&[vm.new_string(name)?, vm.new_string(&ty.to_string())?]);
+    let describe = |class: &Arc<Class>| match vm.new_string(&class.name) {
+        name if detailed => {
+            vm.new_array(&[name].into_iter().chain(class.members.iter().map(member)).collect::<Result<Vec<_>>>()?)
+        }
+        name => name,
+    };
+    vm.new_array(&known(vm, args)?.iter().map(describe).collect::<Result<Vec<_>>>()?)
 }

@@ -8,7 +8,7 @@ use hauki_interp::{Args, Machine, Result, Value, fail};
 
 use super::files::path;
 use crate::world::loader::without_extension;
-use crate::world::{Access, Files, Hosted, MudPath};
+use crate::world::{Access, Files, Hosted, MudPath, master};
 
 efuns! {
     /// The sorted names in a folder if the path ends in `/`, or else those that match its last part, which may have `*`
@@ -26,6 +26,8 @@ efuns! {
     "int rename(string, string)", Any => rename;
     /// Copies a file to a new path, or into a folder. Gives 1 if it did, otherwise -1.
     "int cp(string, string)", Any => cp;
+    /// Makes a hard link to a file, if the master's `valid_link` allows it. Gives 0 if it did.
+    "int link(string, string)", Any => link;
 }
 
 fn get_dir(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -123,6 +125,18 @@ fn rename(vm: &mut Machine, args: &Args) -> Result<Value> {
     let Some((from, to)) = transfer(vm, args, Access::Write)? else { return Ok(Value::ONE) };
     if let Err(cause) = vm.world().files.root().and_then(|root| root.rename(&from, root, &to)) {
         fail!("cannot move `{}' to `{}': {cause}", from.as_str(), to.as_str());
+    }
+    Ok(Value::ZERO)
+}
+
+fn link(vm: &mut Machine, args: &Args) -> Result<Value> {
+    args.str(vm, 0).and(args.str(vm, 1))?;
+    if !master::allows(vm, "valid_link", |_| Ok(vec![args[0], args[1]]))? {
+        return Ok(Value::ONE);
+    }
+    let Some((from, to)) = transfer(vm, args, Access::Write)? else { return Ok(Value::ONE) };
+    if let Err(cause) = vm.world().files.root().and_then(|root| root.hard_link(&from, root, &to)) {
+        fail!("cannot link `{}' to `{}': {cause}", from.as_str(), to.as_str());
     }
     Ok(Value::ZERO)
 }

@@ -10,7 +10,9 @@ mod callbacks;
 mod calls;
 mod classes;
 mod commands;
+mod compression;
 mod conversions;
+mod cycles;
 mod driver;
 mod environments;
 mod files;
@@ -51,6 +53,8 @@ pub const FAMILIES: &[Family] = &[
     Family { title: "Terminal colours", efuns: text::colour::EFUNS },
     Family { title: "Encodings", efuns: text::encodings::EFUNS },
     Family { title: "Hashes", efuns: text::hashes::EFUNS },
+    Family { title: "Passwords", efuns: text::passwords::EFUNS },
+    Family { title: "Compression", efuns: compression::EFUNS },
     Family { title: "JSON", efuns: text::json::EFUNS },
     Family { title: "Saving", efuns: text::save::EFUNS },
     Family { title: "Arrays", efuns: arrays::EFUNS },
@@ -58,6 +62,7 @@ pub const FAMILIES: &[Family] = &[
     Family { title: "Callbacks", efuns: callbacks::EFUNS },
     Family { title: "Sorting", efuns: ordering::EFUNS },
     Family { title: "Nested values", efuns: nested::EFUNS },
+    Family { title: "Cycles", efuns: cycles::EFUNS },
     Family { title: "Classes", efuns: classes::EFUNS },
     Family { title: "Conversions", efuns: conversions::EFUNS },
     Family { title: "Numbers", efuns: math::EFUNS },

@@ -1,14 +1,11 @@
-//! Efuns that walk a value to any depth. They keep their own stacks.
+//! Copying a value to any depth, without recursion.
 
-use foldhash::HashMap;
 use hauki_interp::{Args, Heap, Machine, Result, Tag, Value, View, fail};
 
 efuns! {
     /// A copy of a value and of every array, class, mapping and buffer in it. Keys are not copied. A value that holds
     /// itself is an error.
     "mixed copy(mixed)", Pure => copy;
-    /// Whether a value holds itself, through elements, members, keys, values or bound arguments.
-    "int has_cycle(mixed)", Pure => has_cycle;
 }
 
 #[derive(Clone, Copy)]
@@ -72,39 +69,4 @@ fn copy(vm: &mut Machine, args: &Args) -> Result<Value> {
         vm.release_to(mark);
     }
     Ok(result)
-}
-
-fn has_cycle(vm: &mut Machine, args: &Args) -> Result<Value> {
-    enum Step {
-        Enter(Value),
-        Leave(Value),
-    }
-    let enter =
-        |part: Value| matches!(part.tag(), Tag::Array | Tag::Mapping | Tag::Closure).then_some(Step::Enter(part));
-    let (mut steps, mut is_open) = (vec![Step::Enter(args[0])], HashMap::default());
-    while let Some(step) = steps.pop() {
-        match step {
-            Step::Leave(value) => drop(is_open.insert(value, false)),
-            Step::Enter(value) => match is_open.get(&value) {
-                Some(true) => return Ok(Value::ONE),
-                Some(false) => (),
-                None => {
-                    is_open.insert(value, true);
-                    steps.push(Step::Leave(value));
-                    vm.charge(1 + vm.size_of(value) / 8);
-                    match vm.view(value) {
-                        View::Array(parts) | View::Class(parts) => {
-                            steps.extend(parts.iter().copied().filter_map(enter))
-                        }
-                        View::Closure(closure) => steps.extend(closure.bound().iter().copied().filter_map(enter)),
-                        View::Mapping(entries) => {
-                            steps.extend(entries.iter().flat_map(<[Value; 2]>::from).filter_map(enter));
-                        }
-                        _ => (),
-                    }
-                }
-            },
-        }
-    }
-    Ok(Value::ZERO)
 }

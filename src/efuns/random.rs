@@ -22,12 +22,12 @@ efuns! {
 
 const MAX_DICE: i64 = 10_000_000;
 
-fn entropy() -> Result<u64> {
+pub(super) fn entropy() -> Result<u64> {
     getrandom::u64().map_err(|error| Error::new(format!("The system has no random numbers: {error}.\n")))
 }
 
 #[inline]
-fn generator(vm: &mut Machine) -> Result<(&mut Heap, &mut Rng)> {
+pub(super) fn generator(vm: &mut Machine) -> Result<(&mut Heap, &mut Rng)> {
     let (heap, world) = vm.split::<World>();
     match &mut world.efuns.random {
         Some(generator) => Ok((heap, generator)),

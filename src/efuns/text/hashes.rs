@@ -1,21 +1,18 @@
 //! Checksums and digests.
 
-use hauki_interp::{Args, Heap, Machine, Result, Value, fail};
+use hauki_interp::{Args, Machine, Result, Value, fail};
 use sha2::Digest;
+
+use crate::efuns::buffers::bytes_argument;
 
 efuns! {
     /// The CRC-32 of a string or buffer, without the final inversion that zip and PNG apply.
-    "int crc32(string|buffer)", Pure => |vm, args| Ok(vm.new_int((!crc32fast::hash(data(vm, args, 0)?)).into()));
+    "int crc32(string|buffer)", Pure => |vm, args| Ok(vm.new_int((!crc32fast::hash(bytes_argument(vm, args, 0)?)).into()));
     /// The SHA-1 digest of a string or buffer, in hexadecimal.
-    "string sha1(string|buffer)", Pure => |vm, args| vm.new_string(&digest::<sha1::Sha1>(data(vm, args, 0)?));
+    "string sha1(string|buffer)", Pure => |vm, args| vm.new_string(&digest::<sha1::Sha1>(bytes_argument(vm, args, 0)?));
     /// A digest in hexadecimal, by the named algorithm: md4, md5, ripemd160, sha1, sha224, sha256, sha384, sha512,
     /// sha3-224, sha3-256, sha3-384, sha3-512, blake2b512, blake2s256 or sm3.
     "string hash(string, string|buffer)", Pure => hash;
-}
-
-fn data<'h>(heap: &'h Heap, args: &Args, index: usize) -> Result<&'h [u8]> {
-    let bytes = heap.str(args[index]).map(str::as_bytes).or_else(|| heap.buffer(args[index]));
-    bytes.inspect(|bytes| heap.charge(bytes.len() / 16)).ok_or_else(|| args.bad(heap, index, "string or buffer"))
 }
 
 fn digest<D: Digest>(data: &[u8]) -> String {
@@ -43,5 +40,5 @@ fn hash(vm: &mut Machine, args: &Args) -> Result<Value> {
         "sm3" => digest::<sm3::Sm3>,
         _ => fail!("hash() unknown hash type: {name}"),
     };
-    vm.new_string(&algorithm(data(vm, args, 1)?))
+    vm.new_string(&algorithm(bytes_argument(vm, args, 1)?))
 }

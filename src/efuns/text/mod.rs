@@ -6,6 +6,7 @@ pub(super) mod encodings;
 pub(super) mod english;
 pub(super) mod hashes;
 pub(super) mod json;
+pub(super) mod passwords;
 pub(super) mod patterns;
 pub(super) mod save;
 pub(super) mod sprintf;

@@ -1,0 +1,100 @@
+//! zlib in memory, and gzip files.
+
+use std::io::{self, Read, Write};
+
+use flate2::Compression;
+use flate2::read::{MultiGzDecoder, ZlibDecoder};
+use flate2::write::{GzEncoder, ZlibEncoder};
+use hauki_interp::{Args, Machine, Result, Value, fail};
+
+use super::buffers::{bytes_argument, most_bytes};
+use crate::world::{self, Access, Hosted};
+
+efuns! {
+    /// A string or buffer as a zlib stream.
+    "buffer compress(string|buffer)", Pure => compress;
+    /// The bytes that a zlib stream holds; undefined for a string. A damaged stream is an error.
+    "buffer uncompress(string|buffer)", Pure => uncompress;
+    /// Replaces a file with a gzip file, by default of the same name and `.gz`. Gives 1 if it did.
+    "int compress_file(string, string?)", Any => |vm, args| {
+        let name = args.str(vm, 0)?;
+        convert_file(vm, args, (!name.ends_with(".gz")).then(|| format!("{name}.gz")), gzip)
+    };
+    /// Replaces a gzip file with what it holds, by default under its name without `.gz`. Gives 1 if it did.
+    "int uncompress_file(string, string?)", Any => |vm, args| {
+        let name = args.str(vm, 0)?.strip_suffix(".gz").map(str::to_owned);
+        convert_file(vm, args, name, |bytes| gunzip(bytes, MAX_FILE))
+    };
+}
+
+/// The most bytes in a file that is converted, before or after.
+const MAX_FILE: usize = 1 << 30;
+
+pub(super) fn gzip(bytes: Vec<u8>) -> io::Result<Vec<u8>> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(&bytes)?;
+    encoder.finish()
+}
+
+/// As with zlib's own files, what is not gzip stands for itself.
+pub(super) fn gunzip(bytes: Vec<u8>, limit: usize) -> io::Result<Vec<u8>> {
+    if bytes.starts_with(&[0x1f, 0x8b]) { read_up_to(MultiGzDecoder::new(&bytes[..]), limit) } else { Ok(bytes) }
+}
+
+fn read_up_to(decoder: impl Read, limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    decoder.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limit { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(bytes) }
+}
+
+fn compress(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let bytes = bytes_argument(vm, args, 0)?;
+    vm.charge(bytes.len() * 4 + 4096);
+    let mut encoder = ZlibEncoder::new(Vec::new(), Compression::default());
+    match encoder.write_all(bytes).and_then(|()| encoder.finish()) {
+        Ok(stream) => vm.new_buffer(&stream),
+        Err(cause) => fail!("compress(): {cause}."),
+    }
+}
+
+fn uncompress(vm: &mut Machine, args: &Args) -> Result<Value> {
+    if vm.str(args[0]).is_some() {
+        return Ok(Value::NIL);
+    }
+    let limit = most_bytes(vm);
+    match read_up_to(ZlibDecoder::new(bytes_argument(vm, args, 0)?), limit) {
+        Ok(bytes) => {
+            vm.charge(bytes.len() + 1024);
+            vm.new_buffer(&bytes)
+        }
+        Err(cause) if cause.kind() == io::ErrorKind::FileTooLarge => {
+            vm.charge(limit);
+            fail!("uncompress(): the result is larger than a buffer can be: the limit is {limit} bytes.")
+        }
+        Err(cause) => fail!("uncompress(): not a whole zlib stream: {cause}."),
+    }
+}
+
+fn convert_file(
+    vm: &mut Machine,
+    args: &Args,
+    default_name: Option<String>,
+    convert: fn(Vec<u8>) -> io::Result<Vec<u8>>,
+) -> Result<Value> {
+    let Some(name) = (if args.has(1) { Some(args.str(vm, 1)?.to_owned()) } else { default_name }) else {
+        return Ok(Value::ZERO);
+    };
+    let Some(to) = world::permit(vm, &name, Access::Write, args.name)? else { return Ok(Value::ZERO) };
+    let Some(from) = super::files::path(vm, args, 0, Access::Read)? else { return Ok(Value::ZERO) };
+    // The original is removed, which reading alone gives no right to.
+    if super::files::path(vm, args, 0, Access::Write)?.as_ref() != Some(&from) {
+        return Ok(Value::ZERO);
+    }
+    let files = &vm.world().files;
+    let done = files.read(&from, MAX_FILE).and_then(convert).and_then(|bytes| {
+        vm.charge(bytes.len() * 4 + 4096);
+        files.replace(&to, &bytes)?;
+        if from == to { Ok(()) } else { files.root()?.remove_file(&from) }
+    });
+    Ok(done.is_ok().into())
+}
