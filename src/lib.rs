@@ -1,6 +1,7 @@
 //! hauki, an LPC virtual machine. Start with [`Vm`].
 
 pub mod compiler;
+pub mod config;
 mod efuns;
 mod error;
 mod memory;

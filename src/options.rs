@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use hauki_interp::Limits;
 
+use crate::config::{Config, Int, Text};
+
 /// When functions are compiled to native code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum JitMode {
@@ -25,6 +27,8 @@ pub enum JitMode {
 }
 
 pub struct Options {
+    /// The settings that programs can read. See [`Options::for_game`].
+    pub config: Config,
     /// The mudlib's folder. Without one, programs have no files.
     pub root: Option<PathBuf>,
     /// Source files by path, which hide those of the folder.
@@ -47,6 +51,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
+            config: Config::default(),
             root: None,
             sources: Vec::new(),
             include_path: vec!["/include".into(), "/".into()],
@@ -57,6 +62,38 @@ impl Default for Options {
             jit: JitMode::default(),
             output: Box::new(io::stdout()),
             log: Box::new(io::stderr()),
+        }
+    }
+}
+
+impl Options {
+    /// The folder, limits and timing that a config file sets.
+    pub fn for_game(config: Config) -> Self {
+        /// Games were written for a driver that allows 150 frames whatever the config says, and takes none for `map`.
+        const LEAST_DEPTH: u32 = 250;
+        let most = Limits::default();
+        let limit = |key, most: u32| config.int(key).clamp(1, most.into()) as u32;
+        let limits = Limits {
+            call_depth: limit(Int::MaxCallDepth, most.call_depth).max(LEAST_DEPTH),
+            string_bytes: limit(Int::MaxStringLength, most.string_bytes),
+            buffer_bytes: limit(Int::MaxBufferSize, most.buffer_bytes),
+            elements: limit(Int::MaxArraySize, most.elements),
+            keys: limit(Int::MaxMappingSize, most.keys),
+            ..most
+        };
+        Self {
+            root: Some(config.text(Text::MudlibDirectory).into()),
+            include_path: config.list(Text::IncludeDirectories).map(Into::into).collect(),
+            limits,
+            eval_limit: Duration::from_micros(config.size(Int::MaxEvalCost) as u64),
+            heart_beat: Duration::from_millis(config.size(Int::HeartbeatMsec) as u64),
+            output: if config.flag(Int::NoninteractiveStderrWrite) {
+                Box::new(io::stdout())
+            } else {
+                Box::new(io::sink())
+            },
+            config,
+            ..Self::default()
         }
     }
 }

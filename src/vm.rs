@@ -6,13 +6,16 @@ use cap_std::fs::Dir;
 use hauki_interp::isa::{Intrinsic, Listing, Origin};
 use hauki_interp::{Machine, Oid, Setup, Value};
 
+use crate::config::Text;
 use crate::memory::Reservation;
+use crate::world::boot::{self, Vital};
 use crate::world::budget::Budget;
 use crate::world::console::Console;
+use crate::world::identities::Identities;
 use crate::world::loader::{self, Loader};
 use crate::world::master::{self, Master};
 use crate::world::timers::{self, Timers};
-use crate::world::{self, Files, Hosted, MudPath, Stop, World, calls, commands};
+use crate::world::{self, Files, Hosted, MudPath, Stop, World, calls, commands, evaluation};
 use crate::{Error, Options, Stages, efuns, native};
 
 /// An LPC virtual machine.
@@ -45,6 +48,8 @@ impl Vm {
         let world = World {
             budget: Budget::new(options.eval_limit),
             commands: Default::default(),
+            identities: Identities::new(&options.config.dialect),
+            config: options.config,
             console: Console::new(options.output, options.log),
             efuns: Default::default(),
             files: Files::new(root.transpose()?, sources.collect::<Result<_, _>>()?),
@@ -53,6 +58,7 @@ impl Vm {
             objects: Default::default(),
             symbols: Default::default(),
             timers: Timers::new(options.heart_beat),
+            serving: false,
             stop: None,
         };
         let memory = Reservation::new(&mut limits).map_err(|cause| Error::Setup("reserve memory".into(), cause))?;
@@ -80,7 +86,42 @@ impl Vm {
 
     /// Puts an object in the place of the built-in master. From then on, what it does not allow is refused.
     pub fn set_master(&mut self, name: &str) -> Result<(), Error> {
-        self.machine.world_mut().master = Master::Mudlib(self.load(name)?);
+        let master = self.load(name)?;
+        self.scoped(|vm| Vital::Master.appoint(vm, master))
+    }
+
+    /// Loads the simul_efun object and the master that the config names.
+    pub fn load_master(&mut self) -> Result<(), Error> {
+        self.machine.world_mut().master = Master::Loading;
+        for vital in [Vital::SimulEfuns, Vital::Master] {
+            if !self.scoped(|vm| vital.load(vm))? {
+                let (key, config) = (vital.setting(), &self.machine.world().config);
+                let root = config.text(Text::MudlibDirectory);
+                return Err(Error::NotFound(format!("the {} {} in {root}", key.name(), config.text(key))));
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts a game: loads its master and what that preloads, then calls the master's `flag()` with each of `flags`.
+    /// From then on errors go to the master, and the game goes on.
+    pub fn boot(&mut self, flags: &[String]) -> Result<(), Error> {
+        self.load_master()?;
+        self.machine.world_mut().serving = true;
+        boot::preload(&mut self.machine);
+        flags.iter().for_each(|flag| boot::tell_master(&mut self.machine, "flag", flag));
+        self.outcome(Ok(()))
+    }
+
+    /// Runs a booted game until it shuts down.
+    pub fn serve(&mut self) -> Result<(), Error> {
+        while let Some(wait) = self.machine.world_mut().timers.wait() {
+            if !self.skip_waits {
+                std::thread::sleep(wait);
+            }
+            timers::run_due(&mut self.machine);
+            self.outcome(Ok(()))?;
+        }
         Ok(())
     }
 
@@ -158,11 +199,12 @@ impl Vm {
 
     /// Runs one evaluation, on a fresh budget.
     fn evaluate<T>(&mut self, job: impl FnOnce(&mut Machine) -> hauki_interp::Result<T>) -> Result<T, Error> {
-        let world = self.machine.world_mut();
-        world.budget.restart();
-        world.timers.catch_up();
-        let result = commands::keeping_player(&mut self.machine, job);
-        commands::set_failure(&mut self.machine, None);
+        let result = evaluation::attempt(&mut self.machine, job);
+        self.outcome(result)
+    }
+
+    /// A result, unless the driver is stopping or its output has failed.
+    fn outcome<T>(&mut self, result: hauki_interp::Result<T>) -> Result<T, Error> {
         let world = self.machine.world_mut();
         match (world.stop.take(), result, world.console.flush()) {
             (Some(Stop::Output(cause)), ..) => Err(Error::Output(cause)),

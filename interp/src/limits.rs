@@ -13,10 +13,14 @@ pub struct Limits {
     pub nested_calls: u32,
     /// Bytes of the calling thread's stack that the machine may use.
     pub native_stack: usize,
-    /// Bytes in a string or buffer.
+    /// Bytes in a string.
     pub string_bytes: u32,
-    /// Elements in an array, or keys in a mapping.
+    /// Bytes in a buffer.
+    pub buffer_bytes: u32,
+    /// Elements in an array.
     pub elements: u32,
+    /// Keys in a mapping.
+    pub keys: u32,
 }
 
 impl Default for Limits {
@@ -28,7 +32,9 @@ impl Default for Limits {
             nested_calls: 200,
             native_stack: 1 << 20,
             string_bytes: 1 << 30,
+            buffer_bytes: 1 << 30,
             elements: 1 << 27,
+            keys: 1 << 27,
         }
     }
 }

@@ -12,6 +12,8 @@ use hauki::{JitMode, Stages};
 pub enum Command {
     /// Load FILE, call its main(), and run on until no timer is left
     Run(Run),
+    /// Run the game that a FluffOS config file describes
+    Serve(Serve),
     /// Print the syntax tree of FILE as JSON
     Ast(Script),
     /// Print the VTable, constants and bytecode of FILE
@@ -22,18 +24,59 @@ pub enum Command {
 pub struct Run {
     #[command(flatten)]
     pub script: Script,
-    /// When to compile functions to native code
-    #[arg(long, value_enum, default_value_t, value_name = "MODE")]
-    pub jit: JitMode,
-    /// Test the JIT: force side exits and changes of tier at points that SEED picks
-    #[arg(long, value_name = "SEED", conflicts_with = "jit")]
-    pub jit_stress: Option<u64>,
-    /// Print to stderr what was compiled, the time that took, and side exits by reason
-    #[arg(long)]
-    pub stats: bool,
+    #[command(flatten)]
+    pub jit: Jit,
     /// Stop main(), or a timer, that runs for longer than this
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub eval_limit: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct Serve {
+    #[command(flatten)]
+    pub game: Game,
+    /// Call flag(FLAG) in the master once the game has been loaded
+    #[arg(short = 'f', long = "flag", value_name = "FLAG")]
+    pub flags: Vec<String>,
+    #[command(flatten)]
+    pub jit: Jit,
+}
+
+#[derive(Args)]
+pub struct Game {
+    /// A FluffOS config file
+    pub config: PathBuf,
+    /// Take the options that FluffOS is built with from this header
+    #[arg(long, value_name = "FILE")]
+    pub local_options: Option<PathBuf>,
+    /// Leave out a package, such as uids, with its efuns
+    #[arg(long, value_name = "PACKAGE")]
+    pub without: Vec<String>,
+    /// Predefine a macro
+    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
+    pub macros: Vec<String>,
+    /// The encoding of the sources and of CONFIG, such as gbk or big5 [default: utf-8]
+    #[arg(long, value_name = "NAME")]
+    pub source_encoding: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Jit {
+    /// When to compile functions to native code
+    #[arg(long, value_enum, default_value_t, value_name = "MODE")]
+    jit: JitMode,
+    /// Test the JIT: force side exits and changes of tier at points that SEED picks
+    #[arg(long, value_name = "SEED", conflicts_with = "jit")]
+    jit_stress: Option<u64>,
+    /// Print to stderr what was compiled, the time that took, and side exits by reason
+    #[arg(long)]
+    pub stats: bool,
+}
+
+impl Jit {
+    pub fn mode(&self) -> JitMode {
+        self.jit_stress.map_or(self.jit, JitMode::Stress)
+    }
 }
 
 #[derive(Args)]

@@ -1,6 +1,7 @@
 //! Runs a command line, and turns its outcome into messages and a status.
 
 mod arguments;
+mod game;
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
@@ -13,6 +14,8 @@ use arguments::{Command, Disasm, Run, Script};
 
 enum Failure {
     Usage(String),
+    /// A file that was named on the command line is at fault.
+    Input(String),
     Vm(Error),
 }
 
@@ -31,6 +34,7 @@ pub fn main() -> ExitCode {
         }
         Err(Failure::Vm(Error::Shutdown(status))) => return ExitCode::from(status as u8),
         Err(Failure::Vm(error)) => (1, error.to_string()),
+        Err(Failure::Input(message)) => (1, message),
         Err(Failure::Usage(message)) => (2, message),
     };
     writeln!(io::stderr(), "error: {message}").ok();
@@ -40,6 +44,7 @@ pub fn main() -> ExitCode {
 fn perform(command: Command) -> Result<(), Failure> {
     let text = match command {
         Command::Run(command) => return run(&command),
+        Command::Serve(command) => return game::serve(&command),
         Command::Ast(script) => {
             let (mut vm, name) = open(&script, Options::default())?;
             vm.ast_json(&name)? + "\n"
@@ -57,14 +62,14 @@ fn perform(command: Command) -> Result<(), Failure> {
 }
 
 fn run(command: &Run) -> Result<(), Failure> {
-    let mut options = Options { jit: command.jit_stress.map_or(command.jit, JitMode::Stress), ..Options::default() };
+    let mut options = Options { jit: command.jit.mode(), ..Options::default() };
     options.eval_limit = command.eval_limit.unwrap_or(options.eval_limit);
     if !io::stdout().is_terminal() {
         options.output = Box::new(BufWriter::with_capacity(1 << 16, io::stdout()));
     }
     let (mut vm, name) = open(&command.script, options)?;
     let result = vm.run(&name);
-    if command.stats {
+    if command.jit.stats {
         io::stderr().write_all(vm.stats().as_bytes()).ok();
     }
     // The process is about to end, and frees everything at once.

@@ -105,9 +105,4 @@ pub trait Host {
     fn dialect(&self) -> Arc<Dialect> {
         Arc::default()
     }
-
-    /// More predefined macros.
-    fn predefined_macros(&self) -> Vec<(String, String)> {
-        Vec::new()
-    }
 }

@@ -4,7 +4,7 @@ use hauki_interp::isa::{Intrinsic, Opcode, Operand, Origin, SPREAD};
 use hauki_interp::{Args, BlueprintId, ClosureView, Entry, Error, FrameView, Machine, Result, Value, fail};
 
 use crate::compiler::ANONYMOUS;
-use crate::world::{Hosted, master};
+use crate::world::{Hosted, evaluation, master};
 
 efuns! {
     /// Raises an error. `catch` gives the text with `*` before it and a newline at its end.
@@ -19,6 +19,8 @@ efuns! {
     /// One entry for each frame, innermost first: its program (0), object (1), function (2), origin (3), or file and
     /// line (4).
     "mixed *call_stack(int = 0)", ReadsFrames => call_stack;
+    /// A mapping for each frame, outermost first, as the master's `error_handler()` gets them.
+    "mapping *dump_trace()", ReadsFrames => |vm, _| evaluation::trace(vm);
     /// 0 unless the value is a closure. Otherwise its kind (2 a function, 3 an efun, 5 an expression or anonymous
     /// function), plus 16 if it has bound arguments, 32 if its owner is destructed and 64 if it cannot be rebound.
     "int functionp(mixed)", Pure => functionp;

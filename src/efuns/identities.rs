@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use hauki_interp::{Args, Machine, Result, Value, fail};
 
-use crate::world::master::{self, identity, identity_mut};
+use crate::world::identities::{identity, identity_mut};
+use crate::world::master;
 
 efuns! {
     /// An object's user id.

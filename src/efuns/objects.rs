@@ -4,6 +4,7 @@ use hauki_interp::isa::Origin;
 use hauki_interp::{Args, Machine, Oid, Result, Value};
 
 use crate::world::loader::{self, Name};
+use crate::world::master::Master;
 use crate::world::{self, Hosted, calls, lifecycle, shadows};
 
 efuns! {
@@ -32,6 +33,8 @@ efuns! {
     "string base_name(string|object = this_object())", Pure => base_name;
     /// Whether the value is a cloned object.
     "int clonep(mixed = this_object())", Pure => clonep;
+    /// Whether the master's `compile_object()` made an object.
+    "int virtualp(object = this_object())", Pure => |vm, args| Ok(vm.world().objects[args.object(vm, 0)?].is_virtual.into());
     /// The named object and all its clones, oldest first.
     "object *children(string)", Pure => children;
     /// All objects, newest first, or those that a closure or a function of this object accepts.
@@ -145,6 +148,9 @@ fn objects(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn master(vm: &mut Machine, _: &Args) -> Result<Value> {
+    if vm.world().master == Master::Loading {
+        return Ok(Value::ZERO);
+    }
     world::master::object(vm).map(|oid| vm.valid_handle(oid))
 }
 

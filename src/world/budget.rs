@@ -9,6 +9,7 @@ use super::Hosted;
 /// The fuel between two looks at the clock: a few milliseconds at most.
 const FUEL: i64 = 1 << 20;
 
+#[derive(Clone)]
 pub struct Budget {
     pub limit: Duration,
     started: Instant,

@@ -18,10 +18,13 @@ pub enum Apply {
     HeartBeat,
     MoveOrDestruct,
     OnDestruct,
+    VirtualStart,
+    Reset,
+    CleanUp,
 }
 
 /// By [`Apply`].
-const NAMES: [&str; 9] = [
+const NAMES: [&str; 12] = [
     INITIALIZER,
     "create",
     "init",
@@ -31,6 +34,9 @@ const NAMES: [&str; 9] = [
     "heart_beat",
     "move_or_destruct",
     "on_destruct",
+    "virtual_start",
+    "reset",
+    "clean_up",
 ];
 
 /// The names of the applies, each pinned on first use.
@@ -121,7 +127,7 @@ pub fn route(vm: &mut Machine, request: &Request<'_>) -> Result<Route> {
         return Ok(Route::Done(result.unwrap_or(Value::NIL)));
     }
     if let Some(oid) = vm.object(target) {
-        return Ok(Route::Object(shadows::receiver(vm, oid, name, origin)));
+        return Ok(Route::Object(if origin == Origin::Simul { oid } else { shadows::receiver(vm, oid, name, origin) }));
     }
     if let Some(targets) = vm.array(target) {
         let count = targets.len();

@@ -1,21 +1,27 @@
 //! Cloning, starting, reloading and destructing objects.
 
-use hauki_interp::{Machine, Oid, Result, Value, fail};
+use hauki_interp::{Error, Machine, Oid, Result, Value, fail};
 
+use super::boot::Vital;
 use super::calls::{self, Apply};
-use super::{Hosted, commands, inventory, master, shadows, timers};
+use super::{Hosted, commands, identities, inventory, loader, shadows, timers};
 
 /// A new clone of the object that `name` names. `None` if there is no such file.
 pub fn clone(vm: &mut Machine, name: Value, args: &[Value]) -> Result<Option<Oid>> {
-    master::require_effective_user(vm)?;
+    identities::require_effective_user(vm)?;
     let Some(original) = calls::resolve(vm, name)? else { return Ok(None) };
+    if vm.world().objects[original].is_virtual {
+        let name = vm.world().objects.base_name(original).to_owned();
+        return loader::conjure(vm, &name, Some(args));
+    }
     let original = &vm.world().objects[original];
+    let family = original.family;
     let (Some(blueprint), None) = (original.blueprint.clone(), original.clone_number) else {
         fail!("Cannot clone from a clone");
     };
     let oid = vm.clone_object(blueprint.id)?;
     vm.hold(oid);
-    vm.world_mut().objects.add(oid, blueprint, true);
+    vm.world_mut().objects.add(oid, blueprint, family, true);
     start(vm, oid, args)?;
     Ok(Some(oid))
 }
@@ -23,7 +29,7 @@ pub fn clone(vm: &mut Machine, name: Value, args: &[Value]) -> Result<Option<Oid
 /// Gives a held object its user and its variables their initial values, then calls `create()`.
 pub fn start(vm: &mut Machine, oid: Oid, args: &[Value]) -> Result<()> {
     commands::keeping_player(vm, |vm| {
-        master::identify(vm, oid)?;
+        identities::identify(vm, oid)?;
         Apply::Variables.call(vm, oid, &[])?;
         Apply::Create.call(vm, oid, args).map(drop)
     })
@@ -46,6 +52,12 @@ pub fn reload(vm: &mut Machine, oid: Oid) -> Result<()> {
 
 /// Destructs an object, with its shadows and whatever does not leave it.
 pub fn destruct(vm: &mut Machine, oid: Oid) -> Result<()> {
+    if let Some(vital) = Vital::of(vm, oid) {
+        replace_vital(vm, oid, vital)?;
+        if !vm.is_alive(oid) {
+            return Ok(());
+        }
+    }
     let world = vm.world();
     if world.master.is(oid) {
         fail!("The master object cannot be destructed.");
@@ -66,6 +78,31 @@ pub fn destruct(vm: &mut Machine, oid: Oid) -> Result<()> {
         vm.world_mut().objects[survivor].being_destructed = false;
     }
     result
+}
+
+/// Loads the successor of an object that a game cannot be without. If that fails, the old one stays.
+fn replace_vital(vm: &mut Machine, old: Oid, vital: Vital) -> Result<()> {
+    let name = vm.world().objects.base_name(old).to_owned();
+    if vm.world().objects.master_named(&name) != Some(old) {
+        fail!("'{name}' is being replaced already.");
+    }
+    vm.hold(old);
+    vm.world_mut().objects.set_master_of_family(old, None);
+    let error = match loader::load(vm, &name) {
+        Ok(Some(new)) => return vital.appoint(vm, new),
+        Ok(None) => Error::new("Destruct on vital object failed: new copy failed to reload.\n"),
+        Err(error) => error,
+    };
+    if let Some(broken) = vm.world().objects.master_named(&name) {
+        destruct(vm, broken).ok();
+    }
+    vm.world_mut().objects.set_master_of_family(old, Some(old));
+    Err(error)
+}
+
+/// Whether an object stays when what it is in, or what it shadows, is destructed.
+fn is_spared(vm: &Machine, oid: Oid) -> bool {
+    vm.world().objects[oid].being_destructed || vm.world().master.is(oid) || Vital::of(vm, oid).is_some()
 }
 
 fn destruct_all(vm: &mut Machine, first: Oid, doomed: &mut Vec<Oid>) -> Result<()> {
@@ -91,7 +128,7 @@ fn destruct_all(vm: &mut Machine, first: Oid, doomed: &mut Vec<Oid>) -> Result<(
         if world.objects[item].environment != Some(container) {
             continue;
         }
-        if world.objects[item].being_destructed || world.master.is(item) {
+        if is_spared(vm, item) {
             inventory::leave(vm, item);
         } else {
             condemn(vm, item, doomed)?;
@@ -117,7 +154,7 @@ fn shed_shadow(vm: &mut Machine, oid: Oid) -> Option<Oid> {
         let object = &vm.world().objects[oid];
         let shadow = object.shadowed_by().filter(|_| object.shadowing().is_none())?;
         shadows::detach(vm, shadow);
-        if !vm.world().master.is(shadow) && !vm.world().objects[shadow].being_destructed {
+        if !is_spared(vm, shadow) {
             return Some(shadow);
         }
     }
@@ -143,7 +180,7 @@ fn remove(vm: &mut Machine, oid: Oid) {
     world.objects.remove(oid);
     world.commands.player.take_if(|player| *player == oid);
     let object = &world.objects[oid];
-    let unloaded = object.blueprint.as_ref().filter(|_| object.clone_number.is_none()).map(|blueprint| blueprint.id);
+    let unloaded = object.blueprint.as_ref().filter(|_| object.owns_blueprint).map(|blueprint| blueprint.id);
     vm.destruct(oid);
     if let Some(id) = unloaded {
         vm.unregister(id);

@@ -4,14 +4,17 @@ use std::io;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use hauki_interp::{BlueprintId, Error, Machine, Oid, Result, fail};
+use hauki_interp::{BlueprintId, Error, Machine, Oid, Result, Value, fail};
 
+use super::boot::Vital;
+use super::calls::Apply;
 use super::objects::Objects;
 use super::sources::{Parents, Prelude, Sources};
-use super::{Access, Hosted, MudPath, lifecycle, master};
+use super::{Access, Hosted, MudPath, commands, identities, lifecycle, master};
 use crate::compiler::{CompileError, Compiler, Diagnostics, Program, Source};
+use crate::config::Int;
 
-/// Programs that inherit one from the next.
+/// Programs that inherit one from the next, whatever the config allows: each takes some of the stack.
 const MAX_INHERIT_DEPTH: usize = 100;
 const EXTENSIONS: [&str; 2] = [".lpc", ".c"];
 
@@ -19,8 +22,6 @@ const EXTENSIONS: [&str; 2] = [".lpc", ".c"];
 pub struct Blueprint {
     pub id: BlueprintId,
     pub program: Arc<Program>,
-    /// See [`Objects::family`].
-    pub family: usize,
     pub loaded_at: SystemTime,
 }
 
@@ -29,6 +30,8 @@ pub struct Loader {
     compiler: Compiler,
     pub(super) prelude: Prelude,
     pub(super) include_path: Vec<String>,
+    /// The object whose functions every program may call.
+    pub simul_efuns: Option<Oid>,
     /// Objects are left without their initial values and `create()`, so that no LPC runs.
     pub compile_only: bool,
 }
@@ -83,25 +86,41 @@ pub fn load(vm: &mut Machine, name: &str) -> Result<Option<Oid>> {
     if let Some(found) = find(&mut vm.world_mut().objects, name) {
         return Ok(Some(found));
     }
-    Ok(load_file(vm, name, &mut Vec::new())?.filter(|&oid| vm.is_alive(oid)))
+    Ok(load_file(vm, name, None, &mut Vec::new())?.filter(|&oid| vm.is_alive(oid)))
 }
 
-/// `heirs` are the programs that wait to inherit this one. The result is held, and may have been destructed.
-fn load_file(vm: &mut Machine, name: &str, heirs: &mut Vec<MudPath>) -> Result<Option<Oid>> {
-    master::require_effective_user(vm)?;
-    let Some(source) = read(vm, name)? else { return Ok(None) };
+/// `heirs` are the programs that wait to inherit this one, and `given` is a source that the master has in place of its
+/// file. The result is held, and may have been destructed.
+fn load_file(vm: &mut Machine, name: &str, given: Option<Source>, heirs: &mut Vec<MudPath>) -> Result<Option<Oid>> {
+    identities::require_effective_user(vm)?;
+    let Some(source) = given.map_or_else(|| read(vm, name), |given| Ok(Some(given)))? else {
+        return conjure(vm, name, None);
+    };
+    let name = without_extension(&source.path);
+    // A parent's create() may load its heir.
+    let program = build(vm, &source, heirs, |vm| vm.world().objects.master_named(name).is_none())?;
+    match (vm.world().objects.master_named(name), program) {
+        (None, Some(program)) => instantiate(vm, name, program).map(Some),
+        (loaded, _) => Ok(loaded.inspect(|&oid| _ = vm.hold(oid))),
+    }
+}
+
+/// Compiles a source, loading its parents on the way, for as long as it is `wanted`.
+pub(super) fn build(
+    vm: &mut Machine,
+    source: &Source,
+    heirs: &mut Vec<MudPath>,
+    wanted: impl Fn(&Machine) -> bool,
+) -> Result<Option<Program>> {
     let name = without_extension(&source.path);
     let mut parents = Parents::default();
-    let compile_with = |vm: &mut Machine, parents: &Parents| {
-        with_compiler(vm, parents, |compiler, host| compiler.compile(&source, host))
+    let compile_with = |vm: &mut Machine, parents: &mut Parents| {
+        with_compiler(vm, parents, |compiler, host| compiler.compile(source, host))
     };
-    loop {
-        let parent = match compile_with(vm, &parents)? {
-            Ok(compiled) => {
-                report(vm, &source, &compiled.warnings)?;
-                return instantiate(vm, name, compiled.program).map(Some);
-            }
-            Err(CompileError::Failed(diagnostics)) => return Err(refusal(vm, &source, &diagnostics)),
+    while wanted(vm) {
+        let parent = match compile_with(vm, &mut parents)? {
+            Ok(compiled) => return report(vm, source, &compiled.warnings).map(|()| Some(compiled.program)),
+            Err(CompileError::Failed(diagnostics)) => return Err(refusal(vm, source, &diagnostics)),
             Err(CompileError::NeedsParent(parent)) => parent,
         };
         heirs.extend(MudPath::new(name));
@@ -109,26 +128,50 @@ fn load_file(vm: &mut Machine, name: &str, heirs: &mut Vec<MudPath>) -> Result<O
             let chain: Vec<_> = heirs.iter().map(MudPath::as_str).chain([without_extension(&parent)]).collect();
             fail!("A program cannot inherit itself: {}.", chain.join(" inherits "));
         }
-        if heirs.len() > MAX_INHERIT_DEPTH {
-            fail!("Inherit chain too deep: more than {MAX_INHERIT_DEPTH} programs, at '{name}'.");
+        let most = vm.world().config.size(Int::InheritChainSize).min(MAX_INHERIT_DEPTH);
+        if heirs.len() > most {
+            fail!("Inherit chain too deep: more than {most} programs, at '{name}'.");
         }
-        let loaded = load_file(vm, &parent, heirs)?.and_then(|oid| super::program(vm, oid).cloned());
+        let loaded = load_file(vm, &parent, parents.given.take(), heirs)?;
+        let loaded = loaded.and_then(|oid| super::program(vm, oid).cloned());
         let is_missing = loaded.is_none();
-        parents.insert(without_extension(&parent).to_owned(), loaded);
+        parents.loaded.insert(without_extension(&parent).to_owned(), loaded);
         if is_missing {
             // Compiling once more shows where the file is named.
-            if let Err(CompileError::Failed(diagnostics)) = compile_with(vm, &parents)? {
-                report(vm, &source, &diagnostics)?;
+            if let Err(CompileError::Failed(diagnostics)) = compile_with(vm, &mut parents)? {
+                report(vm, source, &diagnostics)?;
             }
             fail!("Inherited file '{}' does not exist!", without_extension(&parent));
         }
         heirs.pop();
-        // The parent's create() may have loaded its heir.
-        if let Some(oid) = vm.world().objects.master_named(name) {
-            vm.hold(oid);
+    }
+    Ok(None)
+}
+
+/// Asks the master for an object to go by a name that no file has. With `clone_args` it is a clone. It is held.
+pub(super) fn conjure(vm: &mut Machine, name: &str, clone_args: Option<&[Value]>) -> Result<Option<Oid>> {
+    let Some(Name { path, .. }) = Name::parse(name) else { return Ok(None) };
+    let answer = master::ask(vm, "compile_object", |vm| {
+        Ok([&[vm.new_string(path.as_str())?], clone_args.unwrap_or_default()].concat())
+    })?;
+    let Some(oid) = answer.and_then(|answer| vm.object(answer)) else { return Ok(None) };
+    if Vital::of(vm, oid).is_some() {
+        fail!("The master's compile_object() cannot give away the name of '{}'.", super::object_name(vm, oid));
+    }
+    if let Some(namesake) = vm.world().objects.master_named(path.as_str()).filter(|_| clone_args.is_none()) {
+        if namesake == oid {
             return Ok(Some(oid));
         }
+        fail!("Virtual object name duplicates an existing object name.");
     }
+    let objects = &mut vm.world_mut().objects;
+    let family = objects.family(path.as_str());
+    objects.remove(oid);
+    objects.name(oid, family, clone_args.is_some());
+    objects[oid].is_virtual = true;
+    identities::rename(vm, oid)?;
+    Apply::VirtualStart.call(vm, oid, &[])?;
+    Ok(Some(oid))
 }
 
 /// The source of the object `name`. The extension that the name has, if any, is tried first.
@@ -158,25 +201,34 @@ pub(super) fn instantiate(vm: &mut Machine, name: &str, program: Program) -> Res
     let blueprint = register(vm, name, program)?;
     let oid = vm.create_master(blueprint.id)?;
     vm.hold(oid);
-    vm.world_mut().objects.add(oid, blueprint, false);
-    if !vm.world().loader.compile_only {
-        lifecycle::start(vm, oid, &[])?;
+    let objects = &mut vm.world_mut().objects;
+    let family = objects.family(name);
+    objects.add(oid, blueprint, family, false);
+    if vm.world().loader.compile_only {
+        return Ok(oid);
     }
-    Ok(oid)
+    commands::keeping_player(vm, |vm| {
+        let verdict = master::consult(vm, "valid_object", |vm| Ok(vec![vm.valid_handle(oid)]));
+        if !verdict.as_ref().is_ok_and(|verdict| verdict.is_none_or(|verdict| !vm.is_zero(verdict))) {
+            vm.is_alive(oid).then(|| lifecycle::destruct(vm, oid)).transpose()?;
+            verdict?;
+            fail!("master object: valid_object() denied permission to load '{name}'.");
+        }
+        lifecycle::start(vm, oid, &[]).map(|()| oid)
+    })
 }
 
-fn register(vm: &mut Machine, name: &str, program: Program) -> Result<Arc<Blueprint>> {
+pub(super) fn register(vm: &mut Machine, name: &str, program: Program) -> Result<Arc<Blueprint>> {
     let id = match vm.register(program.assembly.clone()) {
         Ok(id) => id,
         Err(error) => fail!("The bytecode of '{name}' was refused: {error}"),
     };
-    let family = vm.world_mut().objects.family(name);
-    Ok(Arc::new(Blueprint { id, program: Arc::new(program), family, loaded_at: SystemTime::now() }))
+    Ok(Arc::new(Blueprint { id, program: Arc::new(program), loaded_at: SystemTime::now() }))
 }
 
 /// Compiles a source that inherits nothing, without loading it.
 pub(super) fn compile(vm: &mut Machine, source: &Source) -> Result<Program> {
-    match with_compiler(vm, &Parents::default(), |compiler, host| compiler.compile(source, host))? {
+    match with_compiler(vm, &mut Parents::default(), |compiler, host| compiler.compile(source, host))? {
         Ok(compiled) => Ok(compiled.program),
         Err(CompileError::Failed(diagnostics)) => Err(refusal(vm, source, &diagnostics)),
         Err(CompileError::NeedsParent(parent)) => fail!("'{}' cannot inherit '{parent}'.", source.path),
@@ -185,18 +237,18 @@ pub(super) fn compile(vm: &mut Machine, source: &Source) -> Result<Program> {
 
 /// The AST of a source, as JSON.
 pub fn ast_json(vm: &mut Machine, source: &Source) -> Result<String> {
-    with_compiler(vm, &Parents::default(), |compiler, host| compiler.ast_json(source, host))?
+    with_compiler(vm, &mut Parents::default(), |compiler, host| compiler.ast_json(source, host))?
         .map_err(|diagnostics| refusal(vm, source, &diagnostics))
 }
 
 /// The compiler is taken out of the world meanwhile, so a compilation that the master starts gets a fresh one.
 fn with_compiler<T>(
     vm: &mut Machine,
-    parents: &Parents,
+    parents: &mut Parents,
     job: impl FnOnce(&mut Compiler, &mut Sources) -> T,
 ) -> Result<T> {
     let mut compiler = std::mem::take(&mut vm.world_mut().loader.compiler);
-    let mut host = Sources { vm, parents, failure: None };
+    let mut host = Sources::new(vm, parents);
     let result = job(&mut compiler, &mut host);
     host.vm.world_mut().loader.compiler = compiler;
     host.failure.map_or(Ok(result), Err)

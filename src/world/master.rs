@@ -3,16 +3,11 @@
 //! The built-in master allows everything and has no code. A mudlib's own object can take its place, and then what that
 //! does not allow is refused.
 
-use std::sync::Arc;
-
 use hauki_interp::isa::Origin;
 use hauki_interp::{Machine, Oid, Result, Value, fail};
 
 use super::{Access, Hosted, MudPath, loader};
 use crate::compiler::Source;
-
-/// The user of every object, under the built-in master.
-const ROOT: &str = "root";
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Master {
@@ -20,6 +15,8 @@ pub enum Master {
     #[default]
     Unborn,
     BuiltIn(Oid),
+    /// A game's own is on its way. Until it is there, everything is allowed.
+    Loading,
     Mudlib(Oid),
 }
 
@@ -29,24 +26,12 @@ impl Master {
     }
 }
 
-/// On whose behalf an object acts.
-#[derive(Clone)]
-pub struct Identity {
-    pub uid: Arc<str>,
-    pub euid: Option<Arc<str>>,
-    pub privs: Option<Arc<str>>,
-}
-
-impl Default for Identity {
-    fn default() -> Self {
-        let root = Arc::<str>::from(ROOT);
-        Self { euid: Some(root.clone()), privs: Some(root.clone()), uid: root }
-    }
-}
-
 pub fn object(vm: &mut Machine) -> Result<Oid> {
     if let Master::BuiltIn(oid) | Master::Mudlib(oid) = vm.world().master {
         return Ok(oid);
+    }
+    if vm.world().master == Master::Loading {
+        fail!("The master is not loaded yet.");
     }
     let program = loader::compile(vm, &Source::new("/__master.lpc", ""))?;
     let oid = loader::instantiate(vm, "/__master", program)?;
@@ -55,16 +40,31 @@ pub fn object(vm: &mut Machine) -> Result<Oid> {
     Ok(oid)
 }
 
-/// The answer of a mudlib's master, which is 0 if it lacks the function. `None` from the built-in one.
+/// The answer of a mudlib's master. `None` if it lacks the function, or there is no such master.
+#[inline]
+pub fn consult(
+    vm: &mut Machine,
+    question: &str,
+    args: impl FnOnce(&Machine) -> Result<Vec<Value>>,
+) -> Result<Option<Value>> {
+    let Master::Mudlib(master) = vm.world().master else { return Ok(None) };
+    let name = vm.new_symbol(question)?;
+    if vm.find_function(master, name).is_none() {
+        return Ok(None);
+    }
+    let args = args(vm)?;
+    vm.apply(master, name, &args, Origin::Driver)
+}
+
+/// The answer of a mudlib's master, which is 0 if it lacks the function. `None` if there is no such master.
 #[inline]
 pub fn ask(
     vm: &mut Machine,
     question: &str,
     args: impl FnOnce(&Machine) -> Result<Vec<Value>>,
 ) -> Result<Option<Value>> {
-    let Master::Mudlib(master) = vm.world().master else { return Ok(None) };
-    let (name, args) = (vm.new_symbol(question)?, args(vm)?);
-    Ok(Some(vm.apply(master, name, &args, Origin::Driver)?.unwrap_or(Value::ZERO)))
+    let has_master = matches!(vm.world().master, Master::Mudlib(_));
+    Ok(consult(vm, question, args)?.or(has_master.then_some(Value::ZERO)))
 }
 
 /// Asks one of the `valid_*` questions.
@@ -86,37 +86,4 @@ pub fn permit(vm: &mut Machine, path: &str, access: Access, efun: &str) -> Resul
 pub fn log_error(vm: &mut Machine, file: &str, text: &str) -> Result<()> {
     vm.world_mut().console.log(text);
     ask(vm, "log_error", |vm| Ok(vec![vm.new_string(file)?, vm.new_string(text)?])).map(drop)
-}
-
-/// Gives a new object its user and privileges.
-#[inline]
-pub fn identify(vm: &mut Machine, oid: Oid) -> Result<()> {
-    if !matches!(vm.world().master, Master::Mudlib(_)) {
-        return Ok(());
-    }
-    let mut about_it = |question| -> Result<Option<Arc<str>>> {
-        let answer = ask(vm, question, |vm| Ok(vec![vm.new_string(&super::object_name(vm, oid))?]))?;
-        Ok(answer.and_then(|answer| vm.str(answer)).map(Arc::from))
-    };
-    let (uid, privs) = (about_it("creator_file")?.unwrap_or_else(|| "NONAME".into()), about_it("privs_file")?);
-    *identity_mut(vm, oid) = Identity { euid: Some(uid.clone()), uid, privs };
-    Ok(())
-}
-
-pub fn identity(vm: &Machine, oid: Oid) -> Identity {
-    vm.world().objects[oid].extra.as_ref().and_then(|extra| extra.identity.clone()).unwrap_or_default()
-}
-
-pub fn identity_mut(vm: &mut Machine, oid: Oid) -> &mut Identity {
-    vm.world_mut().objects[oid].extra_mut().identity.get_or_insert_default()
-}
-
-/// An object without an effective user may not make others.
-#[inline]
-pub fn require_effective_user(vm: &Machine) -> Result<()> {
-    let identity = vm.world().objects[vm.current_oid()].extra.as_ref().and_then(|extra| extra.identity.as_ref());
-    if identity.is_some_and(|identity| identity.euid.is_none()) {
-        fail!("Can't load objects when no effective user.");
-    }
-    Ok(())
 }

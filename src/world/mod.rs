@@ -4,11 +4,14 @@
 //! change any part of the world. An OID that is held across such a call must be [kept](Hosted::hold), or it could come
 //! to name another object.
 
+pub mod boot;
 pub mod budget;
 pub mod calls;
 pub mod commands;
 pub mod console;
+pub mod evaluation;
 pub mod files;
+pub mod identities;
 pub mod inventory;
 pub mod lifecycle;
 pub mod loader;
@@ -25,6 +28,7 @@ use std::sync::Arc;
 use hauki_interp::{BlueprintId, Entry, Error, Hooks, Machine, Oid, Result, Value};
 
 use crate::compiler::Program;
+use crate::config::Config;
 use crate::efuns;
 pub use files::{Access, Files, MudPath};
 pub use master::permit;
@@ -32,14 +36,18 @@ pub use master::permit;
 pub struct World {
     pub budget: budget::Budget,
     pub commands: commands::Commands,
+    pub config: Config,
     pub console: console::Console,
     pub efuns: efuns::State,
     pub files: Files,
+    pub identities: identities::Identities,
     pub loader: loader::Loader,
     pub master: master::Master,
     pub objects: objects::Objects,
     pub symbols: calls::Symbols,
     pub timers: timers::Timers,
+    /// It runs a game, where an error is reported and the rest goes on.
+    pub serving: bool,
     /// Why the fatal error that is under way was raised, if no program is at fault.
     pub stop: Option<Stop>,
 }
@@ -50,7 +58,7 @@ pub enum Stop {
 }
 
 impl World {
-    pub const HOOKS: Hooks = Hooks { poll: budget::poll, route: calls::route, error: |_, _, _| (), object_name };
+    pub const HOOKS: Hooks = Hooks { poll: budget::poll, route: calls::route, error: evaluation::report, object_name };
 
     /// The error that ends the evaluation for this reason.
     pub fn stop(&mut self, reason: Stop) -> Error {

@@ -12,14 +12,16 @@ use hauki_interp::Oid;
 use indexmap::IndexMap;
 
 use super::commands::Action;
+use super::identities::Identity;
 use super::loader::Blueprint;
-use super::master::Identity;
 use super::timers::Pending;
 
 #[derive(Default)]
 pub struct Object {
     /// `None` for an object that the host made on the machine directly.
     pub blueprint: Option<Arc<Blueprint>>,
+    /// See [`Objects::family`].
+    pub family: u32,
     pub clone_number: Option<u64>,
     /// Ascending in order of creation.
     pub serial: u64,
@@ -34,8 +36,17 @@ pub struct Object {
     /// Its place among the objects of its name.
     kin: Links,
     pub living: bool,
+    /// The master's `compile_object()` gave it its name.
+    pub is_virtual: bool,
+    /// Its blueprint was compiled for it, and loses its name with it.
+    pub owns_blueprint: bool,
+    /// By `set_hide`.
+    pub hidden: bool,
+    pub wizard: bool,
     pub wants_destruct_notice: bool,
     pub being_destructed: bool,
+    /// `None` under the built-in master, until it is changed.
+    pub identity: Option<Box<Identity>>,
     pub extra: Option<Box<Extra>>,
 }
 
@@ -50,7 +61,6 @@ pub struct Extra {
     pub timers: Pending,
     /// What it gives itself, without its contents.
     pub light: i64,
-    pub identity: Option<Identity>,
 }
 
 impl Object {
@@ -114,23 +124,31 @@ impl IndexMut<Oid> for Objects {
 }
 
 impl Objects {
-    /// The position of the family of this name, for a [`Blueprint`].
-    pub fn family(&mut self, name: &str) -> usize {
+    /// The position of the family of this name.
+    pub fn family(&mut self, name: &str) -> u32 {
         let entry = self.families.entry(name.into());
         let position = entry.index();
         entry.or_default();
-        position
+        position as u32
     }
 
-    pub fn add(&mut self, oid: Oid, blueprint: Arc<Blueprint>, is_clone: bool) {
-        let (family, clone_number) = (blueprint.family, is_clone.then_some(self.cloned));
+    pub fn add(&mut self, oid: Oid, blueprint: Arc<Blueprint>, family: u32, is_clone: bool) {
         self.created += 1;
+        self[oid] =
+            Object { blueprint: Some(blueprint), serial: self.created, owns_blueprint: !is_clone, ..Object::default() };
+        self.name(oid, family, is_clone);
+    }
+
+    /// Gives an object that has no name that of a family, with a number for a clone.
+    #[inline]
+    pub fn name(&mut self, oid: Oid, family: u32, is_clone: bool) {
+        let clone_number = is_clone.then_some(self.cloned);
         self.cloned += u64::from(is_clone);
-        self[oid] = Object { blueprint: Some(blueprint), clone_number, serial: self.created, ..Object::default() };
-        let older = self.families[family].newest.replace(oid);
+        (self[oid].family, self[oid].clone_number) = (family, clone_number);
+        let older = self.families[family as usize].newest.replace(oid);
         self.link(oid, older, |object| &mut object.kin);
         match (clone_number, &mut self.numbered) {
-            (None, _) => self.families[family].master = Some(oid),
+            (None, _) => self.families[family as usize].master = Some(oid),
             (Some(number), Some(numbered)) => _ = numbered.insert(number, oid),
             (Some(_), None) => {}
         }
@@ -138,19 +156,28 @@ impl Objects {
 
     /// Frees an object's name.
     pub fn remove(&mut self, oid: Oid) {
-        let Some(family) = self[oid].blueprint.as_ref().map(|blueprint| blueprint.family) else { return };
+        if self[oid].blueprint.is_none() {
+            return;
+        }
+        let family = self[oid].family as usize;
         if let Links { previous: None, next } = self.unlink(oid, |object| &mut object.kin) {
             self.families[family].newest = next;
         }
         match (self[oid].clone_number, &mut self.numbered) {
-            (None, _) => self.families[family].master = None,
+            (None, _) => _ = self.families[family].master.take_if(|master| *master == oid),
             (Some(number), Some(numbered)) => _ = numbered.remove(&number),
             (Some(_), None) => {}
         }
     }
 
+    /// Sets which object the name of `oid`'s family means.
+    pub fn set_master_of_family(&mut self, oid: Oid, master: Option<Oid>) {
+        let family = self[oid].family as usize;
+        self.families[family].master = master;
+    }
+
     pub fn base_name(&self, oid: Oid) -> &str {
-        let family = self[oid].blueprint.as_ref().and_then(|blueprint| self.families.get_index(blueprint.family));
+        let family = self[oid].blueprint.as_ref().and_then(|_| self.families.get_index(self[oid].family as usize));
         family.map_or("", |(name, _)| name)
     }
 

@@ -5,28 +5,82 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use hauki_interp::isa::Code;
-use hauki_interp::{Error, Machine};
+use hauki_interp::{Error, Machine, Value};
 
 use super::loader::{self, Name};
 use super::{Access, Hosted, MudPath, master};
-use crate::compiler::{Argument, Efun, Host, Include, Parent, Program, Source, Substitute};
+use crate::compiler::{Argument, Dialect, Efun, Host, Include, Parent, Program, Source, Substitute};
 use crate::efuns::{self, prelude};
 
-/// The parents that were loaded for one compilation, by name, or `None` for one that was not found. They serve even if
-/// `create()` destructed them.
-pub type Parents = HashMap<String, Option<Arc<Program>>>;
+/// What lasts from one attempt at compiling a file to the next.
+#[derive(Default)]
+pub struct Parents {
+    /// Those that were loaded for it, by name, or `None` for one that was not found. They serve even if `create()`
+    /// destructed them.
+    pub loaded: HashMap<String, Option<Arc<Program>>>,
+    /// The source that the master has given for the one that is needed.
+    pub given: Option<Source>,
+}
 
 /// The functions of the prelude that have been compiled.
 pub type Prelude = HashMap<prelude::Function, Arc<Code>>;
 
 pub struct Sources<'a> {
     pub vm: &'a mut Machine,
-    pub parents: &'a Parents,
+    parents: &'a mut Parents,
+    /// The folders in which this compilation looks for headers, once it has looked.
+    include_path: Option<Vec<String>>,
     /// An error of the master's, which fails the load whatever the compiler makes of it.
     pub failure: Option<Error>,
 }
 
-impl Sources<'_> {
+/// What the master makes of a file that a program names.
+#[derive(Default)]
+enum Redirect {
+    Unchanged,
+    Path(String),
+    Text(Vec<u8>),
+    #[default]
+    Refused,
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(vm: &'a mut Machine, parents: &'a mut Parents) -> Self {
+        Self { vm, parents, include_path: None, failure: None }
+    }
+
+    /// Asks `include_file` or `inherit_program`.
+    fn redirect(
+        &mut self,
+        question: &str,
+        name: &str,
+        args: impl FnOnce(&Machine) -> Result<Vec<Value>, Error>,
+    ) -> Redirect {
+        let answer = master::consult(self.vm, question, args).map(|answer| {
+            let Some(answer) = answer else { return Redirect::Unchanged };
+            let lines = self.vm.array(answer).and_then(|lines| {
+                lines.iter().try_fold(String::new(), |text, &line| Some(text + self.vm.str(line)? + "\n"))
+            });
+            match (self.vm.str(answer), lines) {
+                (Some(path), _) if path == name => Redirect::Unchanged,
+                (Some(path), _) => Redirect::Path(path.into()),
+                (_, Some(text)) => Redirect::Text(self.vm.world().config.dialect.encoding().encode(&text).0.into()),
+                _ => Redirect::Refused,
+            }
+        });
+        self.or_refuse(answer)
+    }
+
+    /// The master's `get_include_path()`, or else the config's folders.
+    fn ask_include_path(&mut self, compiling: &str) -> Vec<String> {
+        let answer = master::consult(self.vm, "get_include_path", |vm| Ok(vec![vm.new_string(compiling)?]));
+        let answer = self.or_refuse(answer);
+        let (vm, default) = (&*self.vm, &self.vm.world().loader.include_path);
+        let Some(folders) = answer.and_then(|answer| vm.array(answer)) else { return default.clone() };
+        let expand = |folder: &str| if folder == ":DEFAULT:" { default.clone() } else { vec![folder.to_owned()] };
+        folders.iter().filter_map(|&folder| vm.str(folder)).flat_map(expand).collect()
+    }
+
     fn or_refuse<T: Default>(&mut self, answer: Result<T, Error>) -> T {
         answer.map_err(|error| self.failure = Some(error)).unwrap_or_default()
     }
@@ -44,11 +98,23 @@ impl Sources<'_> {
 }
 
 impl Host for Sources<'_> {
-    fn include(&mut self, Include { name, quoted, from, .. }: Include<'_>) -> Result<Source, String> {
+    fn include(&mut self, Include { name, quoted, from, compiling }: Include<'_>) -> Result<Source, String> {
+        if self.include_path.is_none() {
+            self.include_path = Some(self.ask_include_path(compiling));
+        }
+        let redirect = self.redirect("include_file", name, |vm| {
+            [compiling, from, name].into_iter().map(|text| vm.new_string(text)).collect()
+        });
+        let (name, quoted) = match &redirect {
+            Redirect::Unchanged => (name, quoted),
+            Redirect::Path(path) => (path.as_str(), true),
+            Redirect::Text(text) => return Ok(Source::new(format!("/{}", name.trim_start_matches('/')), text)),
+            Redirect::Refused => return Err(format!("the master refuses to include `{name}`")),
+        };
         let world = self.vm.world();
         let beside = from.rsplit_once('/').filter(|_| quoted).map(|(folder, _)| folder);
         let mut folders: Vec<_> =
-            beside.into_iter().chain(world.loader.include_path.iter().map(String::as_str)).collect();
+            beside.into_iter().chain(self.include_path.iter().flatten().map(String::as_str)).collect();
         if name.starts_with('/') {
             folders = vec![""];
         }
@@ -65,14 +131,26 @@ impl Host for Sources<'_> {
         Ok(Source { path: path.as_str().into(), text })
     }
 
-    fn inherit(&mut self, name: &str, _compiling: &str, _private: bool) -> Parent {
+    fn inherit(&mut self, name: &str, compiling: &str, private: bool) -> Parent {
+        let redirect = self.redirect("inherit_program", name, |vm| {
+            Ok(vec![vm.new_string(compiling)?, vm.new_string(name)?, private.into()])
+        });
+        let (name, text) = match &redirect {
+            Redirect::Unchanged => (name, None),
+            Redirect::Path(path) => (path.as_str(), None),
+            Redirect::Text(text) => (name, Some(text)),
+            Redirect::Refused => return Parent::Refused(format!("the master refuses to let `{name}` be inherited")),
+        };
         let Some(parsed) = Name::parse(name) else { return Parent::Refused(format!("illegal path `{name}`")) };
         let path = parsed.path.as_str();
         let loaded = || super::program(self.vm, self.vm.world().objects.master_named(path)?);
-        match self.parents.get(path).map(Option::as_ref).or_else(|| loaded().map(Some)) {
+        match self.parents.loaded.get(path).map(Option::as_ref).or_else(|| loaded().map(Some)) {
             Some(Some(program)) => Parent::Loaded(program.clone()),
             Some(None) => Parent::Refused(format!("cannot find the inherited file `{path}`")),
-            None => Parent::NotLoaded(parsed.file()),
+            None => {
+                self.parents.given = text.map(|text| Source::new(format!("{path}.lpc"), text));
+                Parent::NotLoaded(parsed.file())
+            }
         }
     }
 
@@ -90,18 +168,16 @@ impl Host for Sources<'_> {
 
     fn may_override(&mut self, file: &str, name: &str, compiling: &str) -> bool {
         let answer = master::allows(self.vm, "valid_override", |vm| {
-            [file, name, compiling].into_iter().map(|text| vm.new_string(text)).collect()
+            [loader::without_extension(file), name, compiling].into_iter().map(|text| vm.new_string(text)).collect()
         });
         self.or_refuse(answer)
     }
 
-    fn predefined_macros(&self) -> Vec<(String, String)> {
-        let version = concat!("\"hauki ", env!("CARGO_PKG_VERSION"), "\"");
-        let features =
-            ["__HAUKI__", "__CALLOUT_HANDLES__", "__PACKAGE_UIDS__", "__PACKAGE_MATH__", "__PACKAGE_CONTRIB__"];
-        let described = [("__VERSION__", version), ("MUD_NAME", "\"hauki\"")];
-        (described.into_iter().chain(features.map(|name| (name, ""))))
-            .map(|(name, body)| (name.into(), body.into()))
-            .collect()
+    fn simul_efuns(&self) -> Option<Arc<Program>> {
+        super::program(self.vm, self.vm.world().loader.simul_efuns?).cloned()
+    }
+
+    fn dialect(&self) -> Arc<Dialect> {
+        self.vm.world().config.dialect.clone()
     }
 }

@@ -11,7 +11,7 @@ use hauki_interp::isa::Origin;
 use hauki_interp::{Machine, Oid, Result, Value};
 
 use super::calls::{self, Apply};
-use super::{Hosted, World, commands};
+use super::{Hosted, World, commands, evaluation};
 
 /// How far game time may lag. Without a bound, a chain of `call_out(f, 0)` would hold back every later timer.
 const MAX_LAG: Duration = Duration::from_millis(250);
@@ -187,6 +187,17 @@ pub fn fire_due(vm: &mut Machine) -> Result<()> {
             return Ok(());
         }
         world.budget.restart();
+    }
+}
+
+/// Runs the timers that are due in a game, each as an evaluation of its own. It gives way after a while, so that a
+/// chain of them cannot keep the players waiting.
+pub fn run_due(vm: &mut Machine) {
+    const TURN: Duration = Duration::from_millis(20);
+    let started = Instant::now();
+    while vm.world_mut().timers.wait() == Some(Duration::ZERO) && vm.world().stop.is_none() && started.elapsed() < TURN
+    {
+        evaluation::run(vm, fire_first);
     }
 }
 

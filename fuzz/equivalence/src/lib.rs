@@ -22,7 +22,9 @@ const LIMITS: Limits = Limits {
     nested_calls: 12,
     native_stack: 1 << 20,
     string_bytes: 400,
+    buffer_bytes: 400,
     elements: 80,
+    keys: 80,
 };
 
 /// The fuel for one call from the host.

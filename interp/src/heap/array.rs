@@ -25,7 +25,7 @@ impl Heap {
     #[inline(always)]
     pub(crate) fn check_elements(&self, len: usize) -> Result<()> {
         if len > self.limits.elements as usize {
-            fail!("Array or mapping too large: the limit is {} elements.", self.limits.elements);
+            fail!("Array too large: the limit is {} elements.", self.limits.elements);
         }
         Ok(())
     }

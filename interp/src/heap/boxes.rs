@@ -89,8 +89,8 @@ impl Heap {
     }
 
     fn check_buffer(&self, len: usize) -> Result<()> {
-        if len > self.limits.string_bytes as usize {
-            fail!("Buffer too large: the limit is {} bytes.", self.limits.string_bytes);
+        if len > self.limits.buffer_bytes as usize {
+            fail!("Buffer too large: the limit is {} bytes.", self.limits.buffer_bytes);
         }
         Ok(())
     }

@@ -116,6 +116,14 @@ impl<'a> MappingView<'a> {
 
 impl Heap {
     #[inline(always)]
+    fn check_keys(&self, len: usize) -> Result<()> {
+        if len > self.limits.keys as usize {
+            crate::fail!("Mapping too large: the limit is {} keys.", self.limits.keys);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
     pub(super) fn table(&self, node: Node) -> Table<'_> {
         let capacity = self.payload::<u32>(node, KEYS)[1] as usize;
         Table { words: self.payload(node, words(capacity)), capacity }
@@ -129,7 +137,7 @@ impl Heap {
 
     /// An empty mapping with room for `len` keys.
     pub(crate) fn make_mapping(&self, len: usize) -> Result<Value> {
-        self.check_elements(len)?;
+        self.check_keys(len)?;
         self.charge(len / 8);
         let capacity = len.next_power_of_two().max(MIN_CAPACITY);
         self.allocate((Tag::Mapping, Kind::Mapping as u8), (0, words(capacity)), |to| clear(to, capacity))
@@ -194,7 +202,7 @@ impl Heap {
             Ok(at) => return Ok(self.value_slot(node, table.capacity, at)),
             Err(probe) => probe,
         };
-        self.check_elements(node.len as usize + 1)?;
+        self.check_keys(node.len as usize + 1)?;
         if table.used() == table.capacity {
             node = self.rebuild(mapping)?;
             table = self.table(node);

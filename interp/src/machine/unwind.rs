@@ -43,7 +43,7 @@ impl Machine {
     }
 
     /// Gives the error its trace and tells the host, unless that has been done.
-    pub(crate) fn report(&mut self, error: &mut Error) {
+    pub fn report(&mut self, error: &mut Error) {
         if matches!(error.kind, ErrorKind::Yield(_)) {
             if self.nesting == 1 {
                 return;

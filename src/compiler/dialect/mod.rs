@@ -104,6 +104,10 @@ impl Dialect {
         Ok(())
     }
 
+    pub fn encoding(&self) -> &'static Encoding {
+        self.encoding
+    }
+
     /// The source in UTF-8. What stands for no character becomes a byte that is not UTF-8 either, which a comment may
     /// hold and a literal may not.
     pub(super) fn decode(&self, source: &Source) -> Source {
