@@ -13,6 +13,8 @@ pub enum Severity {
 pub struct Diagnostic {
     pub severity: Severity,
     pub message: String,
+    /// A known name that is close to the unknown one.
+    pub suggestion: Option<String>,
     pub file: Arc<str>,
     /// Counted from 1.
     pub line: u32,
@@ -36,7 +38,11 @@ impl fmt::Display for Diagnostic {
         let (before, after) = &self.excerpt;
         // Tabs stay tabs, so that the caret lines up at any tab width.
         let indent: String = before.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
-        writeln!(f, "{}:{}:{}: {severity}: {}", self.file, self.line, self.column, self.message)?;
+        write!(f, "{}:{}:{}: {severity}: {}", self.file, self.line, self.column, self.message)?;
+        match &self.suggestion {
+            Some(name) => writeln!(f, "; did you mean `{name}`?")?,
+            None => writeln!(f)?,
+        }
         writeln!(f, "{:5} | {before}{after}", self.line)?;
         writeln!(f, "{:width$} | {indent}^", "", width = self.line.to_string().len().max(5))
     }

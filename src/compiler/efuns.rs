@@ -63,8 +63,11 @@ fn host_name(name: &str) -> &str {
     if name == "new" { "clone_object" } else { name }
 }
 
+/// For `efun_defined`, to which `new`, `sscanf` and `parse_command` are syntax.
 pub fn exists(name: &str, host: &dyn Host) -> bool {
-    declaration(name, host).is_some() && host.dialect().has_efun(name)
+    name != "new"
+        && declaration(name, host).is_some_and(|found| !matches!(found.1, Lowering::Scan(_)))
+        && host.dialect().has_efun(name)
 }
 
 pub struct KnownEfun {
@@ -105,6 +108,12 @@ impl Efuns {
                 .collect();
             self.simul_program = program;
         }
+    }
+
+    /// Of every efun and simul_efun.
+    pub fn names<'a>(&'a self, host: &'a dyn Host) -> impl Iterator<Item = &'a str> {
+        let efuns = CORE.iter().map(|core| core.0).chain(host.efun_names()).filter(|name| !name.starts_with("__"));
+        efuns.chain(self.simuls.keys().map(|name| &**name))
     }
 
     /// The name of the simul_efun object, and its function of this name.

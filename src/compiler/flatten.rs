@@ -132,6 +132,21 @@ impl Layout {
         self.family_names.get(name).map(|&family| &self.families[family].declaration)
     }
 
+    pub fn function_names(&self) -> impl Iterator<Item = &str> {
+        self.family_names.keys().map(|name| &**name)
+    }
+
+    pub fn variable_names(&self) -> impl Iterator<Item = &str> {
+        self.variables
+            .iter()
+            .filter(|variable| !variable.modifiers.has(Modifiers::HIDDEN))
+            .map(|variable| &*variable.name)
+    }
+
+    pub fn class_names(&self) -> impl Iterator<Item = &str> {
+        self.classes.iter().map(|class| &*class.name)
+    }
+
     pub fn has_private_function(&self, name: &str) -> bool {
         self.slots.iter().any(|(slot, kinship)| kinship.family.is_none() && *slot.function.name == *name)
     }

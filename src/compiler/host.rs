@@ -85,6 +85,11 @@ pub trait Host {
     /// that it turns into core instructions, such as `sizeof` and `call_other`.
     fn efun(&self, name: &str) -> Option<Efun<'_>>;
 
+    /// For suggestions.
+    fn efun_names(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
     /// What to run for a call of an efun with these arguments (defaults included), or with `None` if their
     /// number is known only at run time.
     fn substitute(&mut self, _name: &str, _arguments: Option<&[Argument]>) -> Option<Substitute> {

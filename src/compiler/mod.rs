@@ -25,6 +25,7 @@ mod preprocess;
 mod program;
 mod report;
 mod signature;
+mod suggest;
 mod tree;
 mod types;
 
@@ -62,7 +63,7 @@ impl Compiler {
     pub fn compile(&mut self, source: &Source, host: &mut dyn Host) -> Result<Compiled, CompileError> {
         let mut report = Report::default();
         let outcome = parse_file(source, &mut self.cache, host, &mut report)
-            .map(|syntax| check::check(&syntax, &source.path, &mut self.efuns, host, &mut report));
+            .map(|(syntax, cache)| check::check(&syntax, &source.path, cache, &mut self.efuns, host, &mut report));
         match outcome {
             Ok(Ok(program)) if report.errors() == 0 => Ok(Compiled { program, warnings: report.finish() }),
             Ok(Err(check::Stop::NeedsParent(name))) if report.errors() == 0 => Err(CompileError::NeedsParent(name)),
@@ -74,7 +75,7 @@ impl Compiler {
     pub fn ast_json(&mut self, source: &Source, host: &mut dyn Host) -> Result<String, Diagnostics> {
         let mut report = Report::default();
         match parse_file(source, &mut self.cache, host, &mut report) {
-            Ok(syntax) if report.errors() == 0 => {
+            Ok((syntax, _)) if report.errors() == 0 => {
                 Ok(serde_json::to_string_pretty(&syntax).expect("the AST has only string keys"))
             }
             _ => Err(report.finish()),
@@ -87,10 +88,10 @@ fn parse_file<'a>(
     cache: &'a mut preprocess::Cache,
     host: &mut dyn Host,
     report: &mut Report,
-) -> Result<ast::Program<'a>, Reported> {
+) -> Result<(ast::Program<'a>, &'a preprocess::Cache), Reported> {
     if cache.bytes() > limits::CACHED_BYTES {
         *cache = preprocess::Cache::default();
     }
     let preprocessed = preprocess::preprocess(source, cache, host, report)?;
-    parse::parse(&preprocessed, &cache.symbols, report)
+    Ok((parse::parse(&preprocessed, &cache.symbols, report)?, cache))
 }

@@ -51,6 +51,16 @@ impl Report {
         Reported
     }
 
+    /// An error about an unknown name.
+    pub fn unknown(&mut self, at: Position, message: String, suggestion: Option<String>) -> Reported {
+        let earlier = self.diagnostics.len();
+        self.error(at, message);
+        if let Some(added) = self.diagnostics.get_mut(earlier) {
+            added.suggestion = suggestion;
+        }
+        Reported
+    }
+
     pub fn warning(&mut self, at: Position, message: impl Into<String>) {
         if !self.quiet && self.diagnostics.len() - self.errors < limits::WARNINGS {
             self.add(Severity::Warning, at, message.into());
@@ -87,6 +97,7 @@ impl Report {
         self.diagnostics.push(Diagnostic {
             severity,
             message,
+            suggestion: None,
             file: file.source.path.clone(),
             line: at.line,
             column: String::from_utf8_lossy(before).chars().count() as u32 + 1,

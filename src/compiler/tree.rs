@@ -127,6 +127,8 @@ pub struct Offset {
 pub enum Assignment {
     Plain,
     Update(Operator),
+    /// `*=` on what may be mappings, which this syscall changes in place.
+    Compose(u16),
     /// `x++` and `x--`, which give the old value.
     PostfixStep,
     ShortCircuit(BinaryOperator),
@@ -194,6 +196,13 @@ impl Node {
 
     pub fn intrinsic(intrinsic: Intrinsic, arguments: Vec<Self>, ty: Type, at: Position) -> Self {
         Self::new(Kind::Call(Callee::Intrinsic(intrinsic), arguments), ty, at)
+    }
+
+    /// Evaluates each value into its temporary first.
+    pub fn after_holding(self, temporaries: Vec<LocalId>, values: Vec<Self>) -> Self {
+        let at = self.at;
+        let hold = |body, (local, value)| Self::new(Kind::With(local, [value, body].into()), Type::MIXED, at);
+        temporaries.into_iter().zip(values).rev().fold(self, hold)
     }
 
     pub fn typed(self, ty: Type) -> Self {

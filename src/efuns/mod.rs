@@ -25,6 +25,7 @@ mod messages;
 mod nested;
 mod numerals;
 mod objects;
+mod operators;
 mod ordering;
 pub mod prelude;
 mod programs;
@@ -59,6 +60,7 @@ pub const FAMILIES: &[Family] = &[
     Family { title: "Saving", efuns: text::save::EFUNS },
     Family { title: "Arrays", efuns: arrays::EFUNS },
     Family { title: "Mappings", efuns: mappings::EFUNS },
+    Family { title: "Operators", efuns: operators::EFUNS },
     Family { title: "Callbacks", efuns: callbacks::EFUNS },
     Family { title: "Sorting", efuns: ordering::EFUNS },
     Family { title: "Nested values", efuns: nested::EFUNS },

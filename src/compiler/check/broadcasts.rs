@@ -27,8 +27,7 @@ impl Checker<'_, '_> {
         operands.remove(1);
         let held: Vec<_> = operands.iter().map(|_| self.frame.new_local(Storage::Temporary)).collect();
         let body = self.broadcast(name, held[0], &held[1..], at);
-        let hold = |body, (local, value)| Node::new(Kind::With(local, [value, body].into()), Type::MIXED, at);
-        held.into_iter().zip(operands).rev().fold(body, hold)
+        body.after_holding(held, operands)
     }
 
     fn broadcast(&mut self, name: &str, targets: LocalId, arguments: &[LocalId], at: Position) -> Node {

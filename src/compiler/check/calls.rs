@@ -73,13 +73,6 @@ impl<'a> Checker<'a, '_> {
         })
     }
 
-    pub(super) fn undefined_function(&mut self, name: &str, complaint: &str, at: Position) -> Reported {
-        if !self.report.is_full() && self.layout.has_private_function(name) {
-            return self.report.error(at, format!("the inherited function `{name}` is private"));
-        }
-        self.report.error(at, format!("{complaint} `{name}`"))
-    }
-
     #[inline(never)]
     pub(super) fn call(&mut self, callee: &'a Expression<'a>, arguments: &'a [Expression<'a>], at: Position) -> Node {
         match self.callee(callee, at) {
@@ -112,7 +105,9 @@ impl<'a> Checker<'a, '_> {
         match self.named_function(name, at) {
             Some(target) => Ok(Some(target)),
             None if variable == Some(Type::MIXED) && self.frame.checks_types => Ok(None),
-            None if self.frame.checks_types => Err(self.undefined_function(name, "undefined function", at)),
+            None if self.frame.checks_types || self.layout.has_private_function(name) => {
+                Err(self.undefined_function(name, "undefined function", at))
+            }
             None => self.declare_implicitly(name, at),
         }
     }

@@ -76,6 +76,11 @@ impl<'a> Checker<'a, '_> {
 
     #[inline(never)]
     pub(super) fn functional(&mut self, body: &'a Expression<'a>, at: Position) -> Node {
+        if let Syntax::Sequence { expressions } = &*body.kind
+            && matches!(*expressions[expressions.len() - 1].kind, Syntax::Literal(ast::Literal::String(_)))
+        {
+            self.report.warning(at, "this function pointer gives the string, and calls no function of that name");
+        }
         let mut frame = self.inner_frame(self.frame.checks_types, |checker| {
             checker.frame.functional = Some(Functional::default());
             let value = checker.expression(body);
@@ -98,6 +103,7 @@ impl<'a> Checker<'a, '_> {
         at: Position,
     ) -> Node {
         let frame = self.inner_frame(self.frame.checks_types, |checker| {
+            checker.require_parameter_types(parameters);
             checker.parameters(parameters, parameters);
             checker.function_body(body);
         });

@@ -131,7 +131,13 @@ impl<'a> Checker<'a, '_> {
                 let list = self.frame.body.deferred.unwrap_or_else(|| self.frame.new_local(Storage::Plain));
                 self.frame.body.deferred = Some(list);
                 let function = arguments.pop().unwrap_or(Node::nil(at));
-                let add = Node::local(list, at).assign(Assignment::Update(Operator::Push), function);
+                let add = if self.defers_in_order {
+                    let first = Node::intrinsic(Intrinsic::ArrayAlloc, vec![function], Type::ARRAY, at);
+                    let all = first.join(BinaryOperator::Add, at, Node::local(list, at), Type::ARRAY);
+                    Node::local(list, at).assign(Assignment::Plain, all)
+                } else {
+                    Node::local(list, at).assign(Assignment::Update(Operator::Push), function)
+                };
                 return Node::new(Kind::Sequence(vec![add, Node::int(0, at)]), Type::VOID, at);
             }
             Lowering::Scan(_) => return self.error(at, format!("`{}` can only be called directly", efun.name)),

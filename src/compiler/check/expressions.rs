@@ -36,7 +36,7 @@ impl<'a> Checker<'a, '_> {
             Syntax::Sequence { expressions } => self.sequence(expressions, at),
             Syntax::Cast { datatype, argument } => self.expression(argument).typed(self.declared_type(*datatype, at)),
             Syntax::Index { object, index } => self.index(object, index, at),
-            Syntax::Range { object, from, to } => self.range(object, from, to.as_ref(), at),
+            Syntax::Range { object, from, to } => self.range_value(object, from, to.as_ref(), at),
             Syntax::Member { object, name } => self.member(object, name, at),
             Syntax::OptionalIndex { object, key } => self.optional_index(object, key),
             Syntax::Call { callee, arguments } => self.call(callee, arguments, at),
@@ -81,7 +81,7 @@ impl<'a> Checker<'a, '_> {
             None if self.layout.variable(name).is_some() => {
                 self.error(at, format!("the inherited variable `{name}` is private"))
             }
-            None => self.error(at, format!("undefined variable `{name}`")),
+            None => self.undefined_variable(name, at),
         }
     }
 
@@ -132,17 +132,18 @@ impl<'a> Checker<'a, '_> {
     #[inline(never)]
     fn new_class(&mut self, name: &str, given: &'a [ast::MemberValue<'a>], at: Position) -> Node {
         let Some(class) = self.layout.class(ClassId::of(name)).cloned() else {
-            return self.error(at, format!("undefined class `{name}`"));
+            return self.undefined_class(name, at);
         };
         let mut values: Vec<_> = class.members.iter().map(|_| None).collect();
         for member in given {
             let value = self.expression(&member.value);
-            let problem = match class.members.iter().position(|(name, _)| **name == *member.name) {
-                None => "is not a member of",
-                Some(index) if values[index].replace(value).is_some() => "is given twice for",
-                Some(_) => continue,
-            };
-            self.error(member.value.at, format!("`{}` {problem} the class `{name}`", member.name));
+            match class.members.iter().position(|(name, _)| **name == *member.name) {
+                None => _ = self.undefined_member(&class, member.name, member.value.at),
+                Some(index) if values[index].replace(value).is_some() => {
+                    self.error(member.value.at, format!("`{}` is given twice for the class `{name}`", member.name));
+                }
+                Some(_) => {}
+            }
         }
         let unset = || if given.is_empty() { Node::nil(at) } else { Node::int(0, at) };
         let values = values.into_iter().map(|value| value.unwrap_or_else(unset)).collect();

@@ -3,7 +3,7 @@
 use super::Checker;
 use crate::compiler::report::Position;
 use crate::compiler::tree::{Assignment, Body, Kind, Local, LocalId, Node, Offset, Statement, Storage};
-use crate::compiler::{Type, ast, limits};
+use crate::compiler::{BaseType, Type, ast, limits};
 
 pub struct Frame<'a> {
     pub body: Body,
@@ -83,6 +83,10 @@ impl Frame<'_> {
         Node::new(Kind::Local(local), ty, at)
     }
 
+    pub fn local_names(&self) -> impl Iterator<Item = &str> {
+        self.bindings.iter().map(|binding| binding.name)
+    }
+
     pub fn has_local(&self, name: &str) -> bool {
         self.bindings.iter().any(|binding| binding.name == name)
     }
@@ -137,6 +141,13 @@ impl<'a> Checker<'a, '_> {
         Node::new(Kind::With(local, [value, body].into()), ty, at)
     }
 
+    pub(super) fn require_parameter_types(&mut self, parameters: &[ast::Parameter<'_>]) {
+        let untyped = parameters.iter().find(|parameter| parameter.datatype.base == BaseType::Unknown);
+        if let Some(parameter) = untyped.filter(|_| !self.old_types) {
+            self.error(parameter.at, format!("the parameter `{}` needs a type", parameter.name.unwrap_or_default()));
+        }
+    }
+
     /// `defaults` matches `parameters`, and is where the default arguments are taken from.
     pub(super) fn parameters(&mut self, parameters: &'a [ast::Parameter<'a>], defaults: &'a [ast::Parameter<'a>]) {
         if let Some(extra) = parameters.get(limits::NAMES) {
@@ -145,6 +156,9 @@ impl<'a> Checker<'a, '_> {
         }
         if let Some(early) = parameters.iter().rev().skip(1).find(|parameter| parameter.rest) {
             self.error(early.at, "only the last parameter can be followed by `...`");
+        }
+        if let Some(last) = parameters.last().filter(|last| last.rest && last.by_ref) {
+            self.error(last.at, "a parameter that is followed by `...` cannot be a `ref`");
         }
         let storage =
             |parameter: &ast::Parameter<'_>| if parameter.by_ref { Storage::Reference } else { Storage::Plain };

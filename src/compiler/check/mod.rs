@@ -16,6 +16,7 @@ mod places;
 mod statements;
 mod sums;
 mod typing;
+mod unknown;
 
 use std::sync::Arc;
 
@@ -26,6 +27,7 @@ use hauki_interp::isa::Code;
 use super::ast::{self, Item, TypeName};
 use super::efuns::Efuns;
 use super::flatten::Layout;
+use super::preprocess::Cache;
 use super::report::{Position, Report, Reported};
 use super::tree::{Assignment, Callee, Kind, Node, Statement};
 use super::{
@@ -47,12 +49,18 @@ impl From<Reported> for Stop {
 pub fn check<'a>(
     syntax: &'a ast::Program<'a>,
     path: &Arc<str>,
+    cache: &Cache,
     efuns: &mut Efuns,
     host: &mut dyn Host,
     report: &mut Report,
 ) -> Result<Program, Stop> {
     efuns.use_simul_efuns(host.simul_efuns());
+    let dialect = host.dialect();
     let mut checker = Checker {
+        cache,
+        old_types: dialect.has("OLD_TYPE_BEHAVIOR"),
+        old_ranges: dialect.has("OLD_RANGE_BEHAVIOR"),
+        defers_in_order: dialect.has("REVERSE_DEFER"),
         path,
         efuns,
         host,
@@ -63,9 +71,17 @@ pub fn check<'a>(
         definitions: HashMap::default(),
         prototypes: HashMap::default(),
     };
+    let mut has_variables = false;
     for item in &syntax.body {
         match item {
+            Item::Inherit(inherit) if has_variables => {
+                return Err(checker
+                    .report
+                    .error(inherit.path.at, "`inherit` must come before all global variables")
+                    .into());
+            }
             Item::Inherit(inherit) => checker.inherit(inherit)?,
+            Item::Variables(_) => has_variables = true,
             Item::Function(function) if function.body.is_some() => {
                 checker.definitions.entry(function.name).or_insert(function);
             }
@@ -85,6 +101,12 @@ pub fn check<'a>(
 }
 
 struct Checker<'a, 'c> {
+    cache: &'c Cache,
+    /// No types are checked at all.
+    old_types: bool,
+    /// A negative end of a range counts from the end of a string or a buffer.
+    old_ranges: bool,
+    defers_in_order: bool,
     path: &'c Arc<str>,
     efuns: &'c mut Efuns,
     host: &'c mut dyn Host,
@@ -129,13 +151,13 @@ impl<'a> Checker<'a, '_> {
 
     fn declared_type(&mut self, name: TypeName<'_>, at: Position) -> Type {
         if matches!(name.base, BaseType::Class(id) if self.layout.class(id).is_none()) {
-            return self.error(at, format!("undefined class `{}`", name.class)).ty;
+            return self.undefined_class(name.class, at).ty;
         }
         written_type(name)
     }
 
     fn variable_type(&mut self, name: TypeName<'_>, at: Position) -> Type {
-        if name.base == BaseType::Void && !name.array {
+        if name.base == BaseType::Void {
             return self.error(at, "a variable cannot be `void`").ty;
         }
         typing::usable(self.declared_type(name, at))
@@ -212,6 +234,9 @@ impl<'a> Checker<'a, '_> {
 
     fn function(&mut self, function: &'a ast::FunctionDeclaration<'a>) {
         let returns = self.declared_type(function.returns, function.at);
+        if returns != Type::UNKNOWN {
+            self.require_parameter_types(&function.parameters);
+        }
         if self.declare(function, function.body.is_some()).is_err() {
             return;
         }
@@ -224,6 +249,7 @@ impl<'a> Checker<'a, '_> {
             }
             return;
         };
+        let returns = if self.old_types { Type::UNKNOWN } else { returns };
         let initializer = std::mem::replace(&mut self.frame, Frame::new(returns, returns != Type::UNKNOWN));
         self.parameters(&function.parameters, self.defaults_of(function));
         self.function_body(body);

@@ -3,7 +3,8 @@
 use hauki_interp::isa::{Intrinsic, Operator, TypeSet};
 
 use super::{Checker, typing};
-use crate::compiler::ast::{self, Expression};
+use crate::compiler::ast::{self, Expression, ExpressionKind as Syntax};
+use crate::compiler::efuns::Lowering;
 use crate::compiler::flatten::Member;
 use crate::compiler::operator::BinaryOperator;
 use crate::compiler::report::Position;
@@ -15,7 +16,7 @@ impl<'a> Checker<'a, '_> {
         let value = self.expression(&offset.value);
         if typing::is_sequence(into) {
             self.require(value.ty == Type::INT, value.ty, value.at, "an index must be an int, not");
-            if !offset.from_end && matches!(value.kind, Kind::Int(..0)) {
+            if !offset.from_end && !self.old_ranges && matches!(value.kind, Kind::Int(..0)) {
                 self.report.warning(value.at, "a negative index does not count from the end; `<` does");
             }
         }
@@ -42,7 +43,43 @@ impl<'a> Checker<'a, '_> {
     }
 
     #[inline(never)]
-    pub(super) fn range(
+    pub(super) fn range_value(
+        &mut self,
+        object: &'a Expression<'a>,
+        from: &'a ast::Offset<'a>,
+        to: Option<&'a ast::Offset<'a>>,
+        at: Position,
+    ) -> Node {
+        match self.range(object, from, to, at) {
+            Node { kind: Kind::Range(container, ends), ty, .. } if self.old_ranges && !ty.array => {
+                self.old_range(*container, ends, at).typed(ty)
+            }
+            range => range,
+        }
+    }
+
+    /// A range in which a negative end counts from the end, unless it is of an array.
+    fn old_range(&mut self, container: Node, ends: Vec<Offset>, at: Position) -> Node {
+        let held: Vec<_> = (0..=ends.len()).map(|_| self.frame.new_local(Storage::Temporary)).collect();
+        let sequence = || Node::local(held[ends.len()], at);
+        let adjusted = ends.iter().zip(&held).map(|(&Offset { from_end, .. }, &local)| {
+            let end = || Node::local(local, at);
+            if from_end {
+                return Offset { value: end(), from_end };
+            }
+            let size = Node::intrinsic(Intrinsic::Sizeof, vec![sequence()], Type::INT, at);
+            let counted_back = end().join(BinaryOperator::Add, at, size, Type::INT);
+            let is_negative = end().join(BinaryOperator::Less, at, Node::int(0, at), Type::INT);
+            let value = is_negative.choose(sequence().has_type(TypeSet::ARRAY).choose(end(), counted_back), end());
+            Offset { value, from_end }
+        });
+        let range = Node::new(Kind::Range(sequence().into(), adjusted.collect()), Type::MIXED, at);
+        let values: Vec<_> = ends.into_iter().map(|end| end.value).chain([container]).collect();
+        range.after_holding(held, values)
+    }
+
+    #[inline(never)]
+    fn range(
         &mut self,
         object: &'a Expression<'a>,
         from: &'a ast::Offset<'a>,
@@ -71,7 +108,7 @@ impl<'a> Checker<'a, '_> {
         let (index, ty) = match (class, self.layout.member(name)) {
             (Some(class), _) => match class.members.iter().position(|member| *member.0 == *name) {
                 Some(index) => (index, class.members[index].1),
-                None => return self.error(at, format!("`{name}` is not a member of the class `{}`", class.name)),
+                None => return self.undefined_member(&class.clone(), name, at),
             },
             (None, Some(Member::At(index, ty))) => (index, ty),
             (None, Some(Member::Ambiguous)) => {
@@ -91,7 +128,10 @@ impl<'a> Checker<'a, '_> {
     /// An expression that is to be assigned to. Only `=` can assign to a range.
     pub(super) fn place(&mut self, expression: &'a Expression<'a>, may_be_range: bool) -> Node {
         let errors = self.report.errors();
-        let place = self.expression(expression);
+        let place = match &*expression.kind {
+            Syntax::Range { object, from, to } => self.range(object, from, to.as_ref(), expression.at),
+            _ => self.expression(expression),
+        };
         let is_range = |node: &Node| matches!(node.kind, Kind::Range(..));
         let problem = match &place.kind {
             _ if self.report.errors() > errors => return place,
@@ -100,6 +140,7 @@ impl<'a> Checker<'a, '_> {
             Kind::Element(inner, _) | Kind::Range(inner, _) if is_range(inner) => {
                 "a part of a range cannot be assigned to"
             }
+            _ if !starts_at_variable(expression) => "only a part of a variable can be assigned to",
             _ => return place,
         };
         self.error(expression.at, problem)
@@ -109,7 +150,7 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn initial_value(&mut self, init: &'a Expression<'a>, name: &str, ty: Type) -> Node {
         let value = self.expression(init);
         let value = self.convert(value, ty);
-        if !typing::compatible(ty, value.ty) {
+        if !typing::compatible(ty, value.ty) && !self.old_types {
             return self.error(init.at, format!("`{name}` is {ty}, and cannot be initialised with {}", value.ty));
         }
         value
@@ -155,6 +196,12 @@ impl<'a> Checker<'a, '_> {
                 }
                 Assignment::Update(Operator::Push)
             }
+            Some(BinaryOperator::Multiply)
+                if [&place, &value].iter().all(|node| matches!(node.ty, Type::MAPPING | Type::MIXED))
+                    && let Some(Lowering::Host(syscall)) = self.efun("__compose", at).map(|efun| efun.lowering) =>
+            {
+                Assignment::Compose(syscall)
+            }
             Some(operator) => update_operator(operator).map_or(Assignment::ShortCircuit(operator), Assignment::Update),
         };
         let ty = if appends_text && value.ty != Type::STRING { Type::MIXED } else { value.ty };
@@ -180,6 +227,19 @@ impl<'a> Checker<'a, '_> {
         }
         let (ty, at) = (place.ty, place.at);
         Node::new(Kind::Reference(place.into()), ty, at)
+    }
+}
+
+/// Whether what a place indexes is kept anywhere, unlike a literal or the result of a call.
+fn starts_at_variable<'a>(mut place: &'a Expression<'a>) -> bool {
+    loop {
+        place = match &*place.kind {
+            Syntax::Index { object, .. } | Syntax::Range { object, .. } => object,
+            Syntax::Cast { argument, .. } => argument,
+            Syntax::Identifier { .. } | Syntax::Positional { .. } | Syntax::Capture { .. } => return true,
+            Syntax::Member { .. } | Syntax::Assignment { .. } => return true,
+            _ => return false,
+        };
     }
 }
 

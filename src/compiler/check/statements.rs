@@ -151,7 +151,7 @@ impl<'a> Checker<'a, '_> {
         let at = variable.at;
         let Some(name) = variable.name else { return self.error(at, "this loop variable needs a name") };
         if variable.datatype.base == BaseType::Unknown && !variable.by_ref {
-            return self.variable(name, at).unwrap_or_else(|| self.error(at, format!("undefined variable `{name}`")));
+            return self.variable(name, at).unwrap_or_else(|| self.undefined_variable(name, at));
         }
         let ty = self.variable_type(variable.datatype, at);
         self.declare_local(name, ty, if variable.by_ref { Storage::Reference } else { Storage::Plain }, true, at)
@@ -180,6 +180,9 @@ impl<'a> Checker<'a, '_> {
                 }
             });
         });
+        if labels.iter().all(|label| matches!(label.0.kind, Syntax::Default)) {
+            self.error(switch.subject.at, "this switch has no `case`");
+        }
         self.labels(&labels, &mut switch);
         Statement::Switch(switch)
     }

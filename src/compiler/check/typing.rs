@@ -65,6 +65,7 @@ pub fn result(operator: BinaryOperator, a: Type, b: Type) -> Option<Type> {
             (Add, Type::STRING, Type::STRING | Type::INT | Type::FLOAT | Type::OBJECT)
             | (Add, Type::INT | Type::FLOAT | Type::OBJECT, Type::STRING) => Some(Type::STRING),
             (Add | Multiply, Type::MAPPING, Type::MAPPING) | (Add, Type::BUFFER, Type::BUFFER) => Some(a),
+            (Add, Type::OBJECT | Type::FUNCTION, _) if a == b => Some(a),
             _ => None,
         },
     }

@@ -303,6 +303,22 @@ impl<'t> Emitter<'t> {
         free
     }
 
+    fn compose(&mut self, place: &Place<'t>, syscall: u16, operand: Held<'t>, free: Register) -> Register {
+        let (numbers, done) = (self.asm.label(), self.asm.label());
+        self.load(operand, free + 1);
+        self.test_type(TypeSet::MAPPING, free);
+        self.jump_if(false, free, numbers);
+        self.read(place, free + 1);
+        self.load(operand, free + 2);
+        self.emit(Opcode::Syscall, free, 2, syscall.into());
+        self.jump(done);
+        self.asm.bind(numbers);
+        let product = self.update(place, Operator::Mul, operand, free);
+        self.copy(free, product);
+        self.asm.bind(done);
+        free
+    }
+
     /// Leaves the old value in `free`, less zero, which turns undefined into 0. Subtracting first saves a copy; but
     /// what may be no number is stepped first, so that the error names `++` or `--`.
     fn postfix_step(&mut self, place: &Place<'t>, ty: Type, step: Held<'t>, free: Register) {
@@ -347,6 +363,7 @@ impl<'t> Emitter<'t> {
         self.set_line(at);
         let outcome = match assignment {
             Assignment::Update(operator) => Held::Register(self.update(&place, operator, value, free)),
+            Assignment::Compose(syscall) => Held::Register(self.compose(&place, syscall, value, free)),
             Assignment::PostfixStep if wanted => {
                 self.postfix_step(&place, target.ty, value, free);
                 Held::Register(free)

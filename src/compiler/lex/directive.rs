@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Cursor, Kind, Lexer, Symbol, Token, is_word_byte, logical_line};
+use super::{Cursor, Kind, Lexer, Symbol, Token, is_word_byte, line_splice, logical_line, physical_line};
 
 pub enum Directive {
     Define(Symbol, Arc<Macro>),
@@ -16,7 +16,7 @@ pub enum Directive {
     Else,
     Endif,
     Line(Vec<Token>),
-    Pragma(String),
+    Pragma(Symbol),
     Error(String),
     Warning(String),
     Empty,
@@ -61,21 +61,15 @@ impl Lexer<'_> {
         }
         Ok(match self.word() {
             "define" => self.define()?,
-            "undef" => Directive::Undefine(self.macro_name()?),
+            "undef" => Directive::Undefine(self.whole_operand()),
             "include" => self.include()?,
             "if" => Directive::If(self.tokens_to_end()),
-            test @ ("ifdef" | "ifndef") => {
-                let name = self.macro_name().unwrap_or_else(|_| self.symbols.intern(""));
-                Directive::IfDefined(name, test == "ifdef")
-            }
+            test @ ("ifdef" | "ifndef") => Directive::IfDefined(self.whole_operand(), test == "ifdef"),
             "elif" => Directive::Elif(self.tokens_to_end()),
             "else" => Directive::Else,
             "endif" => Directive::Endif,
             "line" => Directive::Line(self.tokens_to_end()),
-            "pragma" => {
-                self.skip_blanks();
-                Directive::Pragma(self.word().to_owned())
-            }
+            "pragma" => Directive::Pragma(self.whole_operand()),
             "error" => Directive::Error(format!("#error {}", self.rest_of_line())),
             "warn" | "echo" => Directive::Warning(self.rest_of_line()),
             "" | "breakpoint" => {
@@ -90,6 +84,14 @@ impl Lexer<'_> {
         let line = &self.rest()[..logical_line(self.rest())];
         self.advance(line.len());
         String::from_utf8_lossy(line).trim().to_owned()
+    }
+
+    /// All that follows the directive is one name, so `#ifdef A && B` tests for a macro that cannot exist.
+    fn whole_operand(&mut self) -> Symbol {
+        let tokens = self.tokens_to_end();
+        let words: Vec<_> = tokens.iter().map(|token| self.symbols.text(token.text)).collect();
+        let name = words.join(" ");
+        self.symbols.intern(&name)
     }
 
     fn macro_name(&mut self) -> Result<Symbol, String> {
@@ -155,20 +157,42 @@ fn parameter_names(tokens: &[Token]) -> Option<(Vec<Symbol>, usize)> {
 }
 
 /// Finds the `#elif`, `#else` or `#endif` that ends the branch which `from` is in.
-/// Only the start of each line counts: a skipped branch may hold any text.
+/// A skipped branch may hold any text, so only what stands on a directive's line counts.
 pub fn skip_branch(text: &[u8], from: Cursor) -> Option<Cursor> {
     let mut cursor = from;
     let mut depth = 0;
-    for line in text[from.offset..].split_inclusive(|&byte| byte == b'\n') {
-        if let Some(directive) = line.trim_ascii_start().strip_prefix(b"#") {
+    while let Some(rest) = text.get(cursor.offset..) {
+        let mut length = physical_line(rest);
+        if let Some(directive) = rest[..length].trim_ascii_start().strip_prefix(b"#") {
             match directive.trim_ascii_start().split(|&byte| !is_word_byte(byte)).next() {
                 Some(b"if" | b"ifdef" | b"ifndef") => depth += 1,
                 Some(b"elif" | b"else" | b"endif") if depth == 0 => return Some(cursor),
                 Some(b"endif") => depth -= 1,
                 _ => {}
             }
+            length = directive_length(rest);
         }
-        cursor = Cursor { offset: cursor.offset + line.len(), line: cursor.line + 1 };
+        let lines = 1 + memchr::memchr_iter(b'\n', &rest[..length]).count() as u32;
+        cursor = Cursor { offset: cursor.offset + length + 1, line: cursor.line + lines };
     }
     None
+}
+
+/// The length of a directive, which backslashes and comments may carry over line ends.
+fn directive_length(text: &[u8]) -> usize {
+    let (mut length, mut quote) = (0, None);
+    loop {
+        let rest = &text[length..];
+        length += match (rest, quote) {
+            ([] | [b'\n', ..], _) => return length,
+            ([b'\\', _, ..], _) => line_splice(rest).max(2),
+            ([b'/', b'/', ..], None) => logical_line(rest),
+            ([b'/', b'*', after @ ..], None) => memchr::memmem::find(after, b"*/").map_or(rest.len(), |end| end + 4),
+            (&[mark @ (b'"' | b'\''), ..], _) if quote.is_none_or(|open| open == mark) => {
+                quote = quote.xor(Some(mark));
+                1
+            }
+            _ => 1,
+        };
+    }
 }

@@ -26,6 +26,13 @@ pub fn number(spelling: &str) -> Result<Number, String> {
 /// `spelling` includes its quotes.
 pub fn character(spelling: &str) -> Result<i64, String> {
     let mut rest = &spelling[1..spelling.len() - 1];
+    let code = |prefix, radix| {
+        i64::from_str_radix(rest.strip_prefix(prefix).filter(|digits: &&str| !digits.starts_with(['+', '-']))?, radix)
+            .ok()
+    };
+    if let Some(code) = code("\\x", 16).or_else(|| code("\\", 8)) {
+        return Ok(code);
+    }
     let value = match take(&mut rest) {
         Some('\\') => escape(&mut rest)?.map(|escaped| match escaped {
             Escaped::Byte(byte) => byte.into(),

@@ -258,6 +258,10 @@ impl<'a> Lexer<'a> {
         let body = if self.rest().starts_with(b"'\\") { 3 } else { 2 };
         let window = &self.rest()[..self.rest().len().min(16)];
         let line = &window[..physical_line(window)];
+        if window.starts_with(b"'\n'") {
+            self.advance(3);
+            return self.finish(Kind::Character);
+        }
         match line.iter().skip(body).position(|&byte| byte == b'\'') {
             Some(length) => {
                 self.offset += body + length + 1;

@@ -19,6 +19,9 @@ impl<'a> Parser<'a, '_> {
         let start = self.next;
         let (mut modifiers, is_static) = self.modifiers()?;
         if self.next > start && self.eat(Kind::Colon) {
+            if modifiers.has(Modifiers::VARARGS) {
+                self.report.error(self.tokens[start].at, "a label cannot hold `varargs`");
+            }
             self.default_modifiers = modifiers;
             return Ok(None);
         }
@@ -36,7 +39,7 @@ impl<'a> Parser<'a, '_> {
         let name_at = usize::from(self.peek() == STAR);
         let is_function = self.peek_at(name_at + 1) == Kind::OpenParen;
         if base.base == BaseType::Unknown && self.peek_at(name_at) == Kind::Name {
-            self.check_untyped(is_function, start)?;
+            self.check_untyped(is_function, name_at, start)?;
         }
         if is_function {
             if is_static && !modifiers.has(Modifiers::ACCESS) {
@@ -68,10 +71,10 @@ impl<'a> Parser<'a, '_> {
         }
     }
 
-    fn check_untyped(&mut self, is_function: bool, start: usize) -> Parsed<()> {
+    fn check_untyped(&mut self, is_function: bool, name_at: usize, start: usize) -> Parsed<()> {
         let pragmas = &self.strict_types[..self.strict_types.partition_point(|&(from, _)| from <= self.next)];
-        let name = self.text();
-        if self.peek_at(1).is_word() {
+        let name = self.symbols.text(self.token_at(name_at).text);
+        if self.peek_at(name_at + 1).is_word() {
             return Err(self.error(&format!("syntax error: `{name}` is not a type")));
         }
         if pragmas.last().is_some_and(|&(_, on)| on) && !(is_function && name == "create") {
@@ -111,7 +114,12 @@ impl<'a> Parser<'a, '_> {
     }
 
     pub(super) fn at_type(&self) -> bool {
-        matches!(self.peek(), Kind::Keyword(Keyword::Type | Keyword::Class))
+        matches!(self.peek(), Kind::Keyword(Keyword::Type | Keyword::Class)) || self.is_array_at(0)
+    }
+
+    pub(super) fn is_array_at(&self, ahead: usize) -> bool {
+        let token = self.token_at(ahead);
+        self.array_is_keyword && token.kind == Kind::Name && self.symbols.text(token.text) == "array"
     }
 
     /// Reads a type up to its star, if one is written here.
@@ -122,6 +130,13 @@ impl<'a> Parser<'a, '_> {
             datatype.base = BaseType::Class(ClassId::of(datatype.class));
         } else if self.peek() == Kind::Keyword(Keyword::Type) {
             datatype.base = BaseType::named(self.bump()).unwrap_or(BaseType::Unknown);
+        }
+        if self.is_array_at(0) {
+            self.bump();
+            datatype.array = true;
+            if datatype.base == BaseType::Unknown {
+                datatype.base = BaseType::Mixed;
+            }
         }
         Ok(datatype)
     }

@@ -99,8 +99,8 @@ impl<'a> Parser<'a, '_> {
 
     fn at_cast(&self) -> bool {
         match self.peek_at(1) {
-            Kind::Keyword(Keyword::Type) => matches!(self.peek_at(2), STAR | Kind::CloseParen),
-            kind => kind == Kind::Keyword(Keyword::Class),
+            Kind::Keyword(Keyword::Type) => matches!(self.peek_at(2), STAR | Kind::CloseParen) || self.is_array_at(2),
+            kind => kind == Kind::Keyword(Keyword::Class) || self.is_array_at(1),
         }
     }
 

@@ -19,6 +19,7 @@ pub fn parse<'a>(input: &Preprocessed, symbols: &'a Symbols, report: &mut Report
     let mut parser = Parser {
         tokens: &input.tokens,
         strict_types: &input.strict_types,
+        array_is_keyword: input.array_is_keyword,
         symbols,
         report,
         next: 0,
@@ -44,6 +45,7 @@ pub fn parse<'a>(input: &Preprocessed, symbols: &'a Symbols, report: &mut Report
 struct Parser<'a, 'p> {
     tokens: &'p [Token],
     strict_types: &'p [(usize, bool)],
+    array_is_keyword: bool,
     symbols: &'a Symbols,
     report: &'p mut Report,
     next: usize,

@@ -35,7 +35,11 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn body(&mut self) -> Parsed<Box<Statement<'a>>> {
-        self.statement().map(Box::new)
+        let statement = self.statement()?;
+        if matches!(statement.kind, StatementKind::Variables { .. }) {
+            self.report.error(statement.at, "a declaration needs a block around it here");
+        }
+        Ok(Box::new(statement))
     }
 
     fn statement_kind(&mut self) -> Parsed<StatementKind<'a>> {
@@ -89,7 +93,7 @@ impl<'a> Parser<'a, '_> {
     fn if_chain(&mut self) -> Parsed<StatementKind<'a>> {
         let mut branches = Vec::new();
         loop {
-            branches.push(Branch { test: self.parenthesised()?, consequent: self.statement()? });
+            branches.push(Branch { test: self.parenthesised()?, consequent: *self.body()? });
             if !self.eat(Kind::Keyword(Keyword::Else)) {
                 return Ok(StatementKind::If { branches, alternate: None });
             }

@@ -79,8 +79,10 @@ impl Preprocessor<'_> {
                     Ok(efuns::exists(self.text(name.text), self.host).into())
                 }
                 Kind::Name | Kind::Keyword(_) | Kind::String | Kind::Text => Ok(0),
-                // All there was is a macro with an empty body.
-                Kind::End if stack.is_empty() => {
+                // A missing operand, such as a macro with an empty body, counts as 0.
+                Kind::End | Kind::CloseParen | Kind::Operator(_) | Kind::Question | Kind::Colon
+                    if token.kind != Kind::Operator(BinaryOperator::Subtract) =>
+                {
                     self.pending.push(token);
                     Ok(0)
                 }
@@ -99,17 +101,19 @@ impl Preprocessor<'_> {
         }
     }
 
-    /// Reads `NAME` or `(NAME)`.
+    /// Reads `NAME` or `(NAME)`, as much of it as there is.
     fn tested_name(&mut self) -> Result<Token, Reported> {
-        let first = self.next_unexpanded()?;
-        if first.kind.is_word() {
-            return Ok(first);
+        let mut next_if = |fits: fn(Kind) -> bool| {
+            let token = self.next_unexpanded()?;
+            self.pending.extend((!fits(token.kind)).then_some(token));
+            Ok(token)
+        };
+        let is_parenthesised = next_if(|kind| kind == Kind::OpenParen)?.kind == Kind::OpenParen;
+        let name = next_if(Kind::is_word)?;
+        if is_parenthesised {
+            next_if(|kind| kind == Kind::CloseParen)?;
         }
-        let mut expect =
-            |token: Token, fits: bool| if fits { self.next_unexpanded() } else { Err(self.malformed(token)) };
-        let name = expect(first, first.kind == Kind::OpenParen)?;
-        let close = expect(name, name.kind.is_word())?;
-        if close.kind == Kind::CloseParen { Ok(name) } else { Err(self.malformed(close)) }
+        Ok(name)
     }
 
     fn malformed(&mut self, token: Token) -> Reported {

@@ -25,6 +25,12 @@ pub struct Cache {
 }
 
 impl Cache {
+    /// The names of the macros that the last compilation defined.
+    pub fn macro_names(&self) -> impl Iterator<Item = &str> {
+        let defined = self.macros.touched().iter().filter(|&&name| self.macros.get(name).is_some());
+        defined.map(|&name| self.symbols.text(name))
+    }
+
     pub fn bytes(&self) -> usize {
         self.symbols.bytes() + self.headers.bytes()
     }
@@ -35,6 +41,8 @@ pub struct Preprocessed {
     pub tokens: Vec<Token>,
     /// The indexes in `tokens` at which `#pragma strict_types` is turned on or off.
     pub strict_types: Vec<(usize, bool)>,
+    /// The dialect has `int array` for `int *`.
+    pub array_is_keyword: bool,
 }
 
 pub fn preprocess(
@@ -61,6 +69,7 @@ pub fn preprocess(
         output: Preprocessed {
             tokens: Vec::with_capacity(source.text.len().min(1 << 20) / 4),
             strict_types: Vec::new(),
+            array_is_keyword: false,
         },
     };
     let result = preprocessor.run(source);
@@ -110,6 +119,7 @@ impl Preprocessor<'_> {
     fn run(&mut self, source: &Source) -> Result<(), Reported> {
         self.end.at.line = 1;
         self.open(source.clone(), None)?;
+        self.output.array_is_keyword = self.dialect.has("ARRAY_RESERVED_WORD");
         self.report.quiet = !self.dialect.has_pragma("PRAGMA_WARNINGS");
         self.output.strict_types.push((0, self.dialect.has_pragma("PRAGMA_STRICT_TYPES")));
         if let Some(name) = self.dialect.global_include.clone().filter(|name| !name.is_empty()) {
@@ -218,13 +228,17 @@ impl Preprocessor<'_> {
                 let tokens = self.expand_operands(tokens, at)?;
                 // Adjacent strings join, as they do in code.
                 let name = self.spell(&tokens).replace("\" \"", "").replace("\"\"", "");
-                self.include(&name, at)?;
+                let end = name.rfind(['"', '>']).map_or(name.len(), |closer| closer + 1);
+                self.include(&name[..end], at)?;
             }
             Directive::If(tokens) => {
                 let holds = self.condition(tokens, at)?;
                 self.open_conditional(holds, at);
             }
             Directive::IfDefined(name, wanted) => {
+                if self.text(*name).contains(' ') {
+                    self.report.warning(at, format!("no macro can be named `{}`", self.text(*name)));
+                }
                 self.open_conditional(self.cache.macros.get(*name).is_some() == *wanted, at);
             }
             Directive::Elif(tokens) => self.next_branch(Some(tokens), at)?,
@@ -233,7 +247,7 @@ impl Preprocessor<'_> {
                 self.branches.pop().ok_or_else(|| self.report.error(at, "`#endif` without `#if`"))?;
             }
             Directive::Line(tokens) => self.renumber(tokens, at)?,
-            Directive::Pragma(name) => self.pragma(name, at),
+            Directive::Pragma(name) => self.pragma(*name, at),
             Directive::Error(message) => return Err(self.report.error(at, message)),
             Directive::Warning(message) => self.report.warning(at, message),
             Directive::Empty => {}
@@ -305,7 +319,8 @@ impl Preprocessor<'_> {
     fn renumber(&mut self, tokens: &[Token], at: Position) -> Result<(), Reported> {
         let tokens = self.expand_operands(tokens, at)?;
         let Some(line) = tokens.first().and_then(|token| self.text(token.text).parse::<u32>().ok()) else {
-            return Err(self.report.error(at, "`#line` needs a line number"));
+            self.report.warning(at, "`#line` needs a line number");
+            return Ok(());
         };
         let mut inclusion = at.file;
         if let Some(name) = tokens.get(1).filter(|token| token.kind == Kind::String) {
@@ -322,7 +337,8 @@ impl Preprocessor<'_> {
         Ok(())
     }
 
-    fn pragma(&mut self, name: &str, at: Position) {
+    fn pragma(&mut self, name: Symbol, at: Position) {
+        let name = self.cache.symbols.text(name);
         let (flag, on) = name.strip_prefix("no_").map_or((name, true), |flag| (flag, false));
         match flag {
             "strict_types" => self.output.strict_types.push((self.output.tokens.len(), on)),
