@@ -7,6 +7,8 @@ use crate::{Error, Heap, Machine, MappingView, Oid, Result, Value, View};
 /// What a syscall may do. Native code trusts this, so declare the weakest that is true.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effects {
+    /// As `Pure`, and the same strings and ints always give the same result, so it may be worked out in advance.
+    Constant,
     /// It makes values and may use the host's state, but never looks at frames (so not at `current_oid`), changes
     /// no existing value, variable or MOI node, runs no LPC, and does not wait.
     Pure,

@@ -1,7 +1,7 @@
 //! Side exits: the maps that say where a frame's values are, and the way from native code into the interpreter.
 
 use hauki_interp::isa::Origin;
-use hauki_interp::native::{Exit, Frame, Raw};
+use hauki_interp::native::{Exit, Frame, Kind, Raw};
 use hauki_interp::plan::{Op, Seen};
 use hauki_interp::{Entry, Value};
 
@@ -14,6 +14,8 @@ pub enum Location {
     Constant(Rep, u64),
     /// A position in the buffer that the stub has filled.
     Buffer(Rep, u32),
+    /// One of the containers that the exit makes.
+    Made(u32),
 }
 
 pub struct FrameMap {
@@ -26,6 +28,8 @@ pub struct FrameMap {
 }
 
 pub struct ExitMap {
+    /// Those that the code did without, and their slots.
+    pub containers: Vec<(Kind, Vec<Location>)>,
     /// Outermost first.
     pub frames: Vec<FrameMap>,
     /// The counts that the code owned. The frames take counts of their own.
@@ -83,27 +87,33 @@ pub unsafe extern "C" fn leave(record: *mut Frame, buffer: *const u64, unit: u32
             Location::Buffer(Rep::Bool, at) => buffer.add(at as usize).cast::<u8>().read().into(),
             Location::Buffer(Rep::Tagged, at) => buffer.add(at as usize).cast::<u32>().read().into(),
             Location::Buffer(_, at) => buffer.add(at as usize).read(),
+            Location::Made(_) => 0,
         };
         let value = |location| Value::from_bits(bits(location) as u32);
+        let raw = |location, made: &[Value]| match location {
+            Location::Made(at) => Raw::Value(made[at as usize]),
+            Location::Constant(Rep::Tagged, _) | Location::Buffer(Rep::Tagged, _) => Raw::Value(value(location)),
+            Location::Constant(Rep::Float, _) | Location::Buffer(Rep::Float, _) => {
+                Raw::Float(f64::from_bits(bits(location)))
+            }
+            _ => Raw::Int(bits(location) as i64),
+        };
+        let mut made = Vec::new();
+        for (kind, slots) in &map.containers {
+            made.push(exit.container(*kind, slots.iter().map(|&slot| raw(slot, &made))));
+        }
         for frame in &map.frames {
             let (entry, object, origin) =
                 frame.inlined.map_or((root.entry, root.object, root.origin), |(entry, object, origin)| {
                     (std::ptr::with_exposed_provenance::<Entry>(bits(entry) as usize), value(object), origin)
                 });
             exit.frame(&*entry, object, origin, std::ptr::with_exposed_provenance(frame.op));
-            for &(slot, location @ (Location::Constant(rep, _) | Location::Buffer(rep, _))) in &frame.slots {
-                let raw = match rep {
-                    Rep::Tagged => Raw::Value(value(location)),
-                    Rep::Float => Raw::Float(f64::from_bits(bits(location))),
-                    _ => Raw::Int(bits(location) as i64),
-                };
-                exit.slot(slot, raw);
-            }
+            frame.slots.iter().for_each(|&(slot, location)| exit.slot(slot, raw(location, &made)));
             for &(slot, _) in frame.unset.iter().filter(|unset| bits(unset.1) != 0) {
                 exit.slot(slot, Raw::Value(Value::NIL));
             }
         }
-        map.owned.iter().for_each(|&location| exit.release(value(location)));
+        map.owned.iter().map(|&location| value(location)).chain(made).for_each(|owned| exit.release(owned));
         exit.finish(reason.has_error(), table.from_loop)
     }
 }

@@ -52,16 +52,21 @@ pub fn stats(machine: &mut Machine) -> Stats {
 /// Compiles a VTable slot with the feedback that it has, only to show the stages.
 pub fn dump(machine: &mut Machine, blueprint: BlueprintId, slot: u16) -> Result<Dump, String> {
     machine.prepare(blueprint, slot).map_err(|error| error.to_string())?;
-    let entry =
-        machine.blueprint(blueprint).and_then(|each| each.vtable.get(usize::from(slot))).ok_or("no such function")?;
+
     if !is_supported() {
         return Err("the JIT does not serve this processor".into());
     }
-    let built = build::build(machine, build::Request { entry, head: None, trust_coverage: true, stress: None });
+    let (mark, place) = (machine.mark(), (blueprint, slot));
+    let built = build::build(machine, build::Request { place, head: None, trust_coverage: true, stress: None });
+    machine.release_to(mark);
     let (graph, mut dump) = (built.ok_or("its loops nest too deeply")?.graph, Dump::default());
     let target = lower::Target { addresses: machine.addresses(), unit: 0 };
     backend::Compiler::default().compile(backend::Job { graph, target }, Some(&mut dump))?;
     Ok(dump)
+}
+
+fn entry_of(machine: &Machine, (blueprint, slot): (BlueprintId, u16)) -> Option<&Entry> {
+    machine.blueprint(blueprint)?.vtable.get(usize::from(slot))
 }
 
 fn name_of(entry: &Entry, head: Option<u32>) -> String {

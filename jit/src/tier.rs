@@ -14,7 +14,7 @@ use crate::exit::ExitTable;
 use crate::lower::Target;
 use crate::random::Random;
 use crate::stats::{Compiled, Stats};
-use crate::{Mode, name_of};
+use crate::{Mode, entry_of, name_of};
 
 /// Calls and loop turns before a function is compiled.
 const THRESHOLD: i32 = 4000;
@@ -79,10 +79,6 @@ pub struct Jit {
     pub stats: Stats,
 }
 
-fn entry_of(machine: &Machine, (blueprint, slot): (BlueprintId, u16)) -> Option<&Entry> {
-    machine.blueprint(blueprint)?.vtable.get(usize::from(slot))
-}
-
 impl Jit {
     pub fn install(machine: &mut Machine, mode: Mode) {
         let (threshold, seed) = match mode {
@@ -120,10 +116,12 @@ impl Jit {
         let trust_coverage = state.versions < THOROUGH_VERSION && self.mode != Mode::Always;
         // A door that gets no code stays in this state, so that it is not tried again.
         (state.compiling, state.versions) = (true, state.versions + 1);
-        let Some(built) = build(machine, Request { entry, head: door.head, trust_coverage, stress }) else {
-            return self.stats.refused.push(format!("{name}: its loops nest too deeply"));
-        };
-        built.holds.iter().for_each(|&value| *self.held.entry(machine.pin(value)).or_default() += 1);
+        let mark = machine.mark();
+        let built = build(machine, Request { place, head: door.head, trust_coverage, stress });
+        let holds = built.iter().flat_map(|built| &built.holds);
+        holds.for_each(|&value| *self.held.entry(machine.pin(value)).or_default() += 1);
+        machine.release_to(mark);
+        let Some(built) = built else { return self.stats.refused.push(format!("{name}: its loops nest too deeply")) };
         let (number, build_time) = (self.next_unit, start.elapsed());
         self.next_unit = number.wrapping_add(1);
         let (holds, inlined, wrong_sites) = (built.holds, built.inlined, Vec::new());

@@ -108,9 +108,12 @@ pub struct CallLine {
 impl CallLine {
     pub const COUNT: usize = 1 << 14;
 
+    pub const MULTIPLIER: u32 = 0x9e37_79b1;
+    pub const SHIFT: u32 = u32::BITS - Self::COUNT.ilog2();
+
     /// What a name adds to the blueprint id to give the line's index.
     pub const fn offset(name: Value) -> u32 {
-        name.0.wrapping_mul(0x9e37_79b1) >> 18
+        name.0.wrapping_mul(Self::MULTIPLIER) >> Self::SHIFT
     }
 }
 
@@ -120,6 +123,8 @@ pub struct Header {
     pub calls: [CallLine; CallLine::COUNT],
     /// Arguments of a native call beyond those in registers.
     pub arguments: [Value; 256],
+    /// The string of each ASCII character, pinned; or nil until it is first used.
+    pub characters: [Value; 128],
     /// The first free block of each small size class; 0 for none.
     pub free_blocks: [u32; SMALL_CLASSES],
     /// The first free node, as an untagged handle; 0 for none.

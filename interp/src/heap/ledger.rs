@@ -243,13 +243,18 @@ impl Heap {
         let top = self.node_top.get();
         let spare = (self.layout.ledger / size_of::<Node>()) as u32 - top;
         if top.is_multiple_of(256) && (self.room() == 0 || spare as usize * size_of::<Node>() <= Layout::LEDGER_SLACK) {
-            self.exhausted.set(true);
-            self.set_fuel(-1);
+            self.run_out();
         }
         (spare > 0).then(|| {
             self.node_top.set(top + 1);
             Value::handle(top, tag)
         })
+    }
+
+    /// Has the next poll, which comes at once, fail for lack of memory.
+    pub(crate) fn run_out(&self) {
+        self.exhausted.set(true);
+        self.set_fuel(-1);
     }
 
     /// A new value with a payload of at least `bytes`, which `fill` must write before anything reads it.

@@ -135,6 +135,11 @@ impl Heap {
         Some(MappingView { heap: self, table: self.table(node), len: node.len as usize })
     }
 
+    #[inline(always)]
+    pub(crate) fn has_index(&self, mapping: Value) -> bool {
+        self.table(self.node(mapping)).capacity > SCANNED
+    }
+
     /// An empty mapping with room for `len` keys.
     pub(crate) fn make_mapping(&self, len: usize) -> Result<Value> {
         self.check_keys(len)?;

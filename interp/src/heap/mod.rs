@@ -29,7 +29,7 @@ use core::ptr::NonNull;
 use foldhash::fast::RandomState;
 use hashbrown::{HashMap, HashTable};
 
-pub use arena::size_class;
+pub use arena::{class_units, size_class};
 pub use builders::{ArrayBuilder, StringBuilder};
 pub use closure::ClosureView;
 pub(crate) use ledger::out_of_memory;
@@ -70,8 +70,7 @@ pub struct Heap {
     empty_array: Value,
     /// What a box becomes when not even the slack has room, just before the evaluation fails.
     last_resort: Value,
-    /// The strings of one ASCII character, made on first use.
-    characters: [Cell<Value>; 128],
+
     limits: Limits,
     pub(crate) layout: Layout,
     _memory: Box<dyn Memory>,
@@ -113,13 +112,13 @@ impl Heap {
             empty_string: Value::NIL,
             empty_array: Value::NIL,
             last_resort: Value::NIL,
-            characters: [const { Cell::new(Value::NIL) }; 128],
+
             limits,
             layout,
             _memory: memory,
         };
         // SAFETY: the header lies in the region.
-        unsafe { (*heap.header()).absent = Value::NIL };
+        unsafe { ((*heap.header()).absent, (*heap.header()).characters) = (Value::NIL, [Value::NIL; 128]) };
         heap.reserve_invalid_oid();
         heap.empty_string = heap.adopt(heap.make_empty_string()?);
         heap.empty_array = heap.adopt(heap.make_empty_array()?);

@@ -60,6 +60,11 @@ impl Spellings {
 
 impl Spelling {
     #[inline(always)]
+    fn new(bytes: u128, len: usize) -> Self {
+        Self([bytes as u64, (bytes >> 64) as u64 | (len as u64 + 1) << 56])
+    }
+
+    #[inline(always)]
     pub fn words(self) -> [u64; 2] {
         [self.0[0].to_le(), self.0[1].to_le()]
     }
@@ -68,6 +73,19 @@ impl Spelling {
 impl Heap {
     #[inline(always)]
     pub(super) fn spelling(&self, text: &str) -> Option<Spelling> {
+        Some(Spelling::new(self.packed(text)?, text.len()))
+    }
+
+    /// The interned string that is `start` and then `end`, if it is short and in the cache.
+    #[inline(always)]
+    pub(crate) fn recall_joined(&self, start: &str, end: &str) -> Option<Value> {
+        let len = Some(start.len() + end.len()).filter(|&len| len < CHUNK)?;
+        self.spellings.get(Spelling::new(self.packed(start)? | self.packed(end)? << (8 * start.len()), len))
+    }
+
+    /// Text that is shorter than a chunk, as a little-endian number.
+    #[inline(always)]
+    fn packed(&self, text: &str) -> Option<u128> {
         /// By length.
         static MASKS: [u128; CHUNK] = {
             let (mut masks, mut len) = ([0; CHUNK], 0);
@@ -78,11 +96,10 @@ impl Heap {
             masks
         };
         let mask = MASKS.get(text.len())?;
-        let bytes = match self.stored(text) {
+        Some(match self.stored(text) {
             Some(stored) => u128::from_le_bytes(stored.chunk(0)) & mask,
             None => gather(text.as_bytes()),
-        };
-        Some(Spelling([bytes as u64, (bytes >> 64) as u64 | (text.len() as u64 + 1) << 56]))
+        })
     }
 }
 

@@ -131,7 +131,9 @@ impl Heap {
     fn make_tiny(&self, text: Text<'_>) -> Result<Value> {
         let mut shared = self.empty_string;
         if let Some(byte) = text.text.bytes().next() {
-            let cell = &self.characters[usize::from(byte & 0x7f)];
+            // SAFETY: the header lies in the region, and nothing else refers to this field of it meanwhile.
+            let cell =
+                core::cell::Cell::from_mut(unsafe { &mut (*self.header()).characters[usize::from(byte & 0x7f)] });
             if cell.get() == Value::NIL {
                 cell.set(self.pin(self.intern(self.temporary(self.make_joined(&[text], 0)?))));
             }

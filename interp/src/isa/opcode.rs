@@ -194,6 +194,12 @@ numbered! {
         11 Push "push",
         /// `++` and `--`, given 1 or -1: as `add`, but for numbers only.
         12 Step "step",
+        /// `x = x[n..]`, given `n`.
+        13 From "from",
+        /// `x = x[0..n]`, given `n`.
+        14 Through "through",
+        /// `x = x[0..<n]`, given `n`.
+        15 ThroughFromEnd "through-from-end",
     }
 }
 
@@ -275,5 +281,12 @@ impl Instruction {
             _ => 0,
         };
         a.max(by_b).max(if x_is == Operand::Register { self.x } else { 0 })
+    }
+}
+
+impl Operator {
+    /// Whether it works on sequences alone, and has no meaning for numbers.
+    pub fn needs_sequence(self) -> bool {
+        matches!(self, Self::Push | Self::From | Self::Through | Self::ThroughFromEnd)
     }
 }

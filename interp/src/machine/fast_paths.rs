@@ -316,6 +316,7 @@ impl Machine {
     #[inline(never)]
     fn find_moved_entry(&mut self, op: &Op, mapping: Value, key: Value) -> Option<*mut Value> {
         op.mark(if self.is_key(key) { 0 } else { Seen::LOOSE_KEY });
+        op.mark(if self.has_index(mapping) { Seen::LARGE_TABLE } else { Seen::SMALL_TABLE });
         let Some((at, slot)) = self.find_entry(mapping, key) else {
             op.mark(Seen::ODD);
             return None;

@@ -161,7 +161,7 @@ impl Machine {
                     OpKind::Xor => attempt!(self.arithmetic(slots, op, Operator::Xor)),
                     OpKind::Shl => attempt!(self.arithmetic(slots, op, Operator::Shl)),
                     OpKind::Shr => attempt!(self.arithmetic(slots, op, Operator::Shr)),
-                    OpKind::Push => attempt!(self.general_binary(slots, op)),
+                    OpKind::Reshape => attempt!(self.general_binary(slots, op)),
                     OpKind::Unary => {
                         let value = slots.get(op.b);
                         op.mark(self.stored_type(value).0.into());

@@ -53,8 +53,7 @@ helpers! {
 
     /// An array, or a class instance, of this many nils.
     Allocate: fn allocate(vm, len: usize, kind: Kind) -> Value {
-        let nils = &[Value::NIL; 256][..len];
-        attempt(vm, |vm| if kind == Kind::Class { vm.make_class(nils) } else { vm.make_array(&[nils]) })
+        attempt(vm, |vm| vm.make_container(kind, &[Value::NIL; 256][..len]))
     }
 
     /// `a op b`.
@@ -109,6 +108,11 @@ helpers! {
     /// The slot of a key's value in a mapping, or `Header::absent`.
     Find: fn find(vm, mapping: Value, key: Value) -> *mut Value {
         vm.find_entry(mapping, key).map_or(&raw mut (*vm.header()).absent, |entry| entry.1)
+    }
+
+    /// The slot of a key's value in a mapping, where a new key starts with nil; or the bits of `FAILED`.
+    Insert: fn insert(vm, mapping: Value, key: Value) -> usize {
+        vm.entry_slot(mapping, key).map_or_else(|error| vm.give_result(Err(error)).0 as usize, <*mut Value>::expose_provenance)
     }
 
     /// What a mapping would hold for this key, borrowed; or what no mapping holds.

@@ -12,7 +12,7 @@ use core::any::Any;
 use core::mem::offset_of;
 
 pub use crate::heap::layout::{CallLine, Header, Kind, Node};
-pub use crate::heap::size_class;
+pub use crate::heap::{class_units, size_class};
 pub use crate::machine::Frame;
 pub use crate::ops::int_operation;
 pub use crate::registry::Body;
@@ -20,7 +20,7 @@ pub use crate::registry::Body;
 use crate::isa::Origin;
 use crate::machine::Start;
 use crate::plan::Op;
-use crate::{Entry, Machine, ObjectNode, Value};
+use crate::{Effects, Entry, Machine, ObjectNode, Value};
 
 /// Word offsets in a closure's payload.
 pub mod closure {
@@ -65,6 +65,7 @@ pub struct Addresses {
     /// A function whose frame record is at or above this must run in the interpreter.
     pub frame_limit: usize,
     pub mapping_seed: u32,
+    pub most_elements: u32,
 }
 
 impl Machine {
@@ -76,6 +77,7 @@ impl Machine {
             state: state.expose_provenance(),
             frame_limit: self.native_frame_limit.expose_provenance(),
             mapping_seed: self.seed,
+            most_elements: self.limits().elements,
         }
     }
 
@@ -83,6 +85,15 @@ impl Machine {
     pub fn unregistered(&self) -> impl Iterator<Item = (Value, u32)> {
         let blueprints = self.registry.unregistered.iter().filter_map(|id| self.registry.get(id.0));
         blueprints.map(|blueprint| (blueprint.anchor, self.node(blueprint.anchor).count - 1))
+    }
+
+    /// What a syscall that is [`Effects::Constant`] gives, as a temporary. It costs no fuel.
+    pub fn foresee(&mut self, id: u32, args: &[Value]) -> Option<Value> {
+        self.syscalls().get(id as usize).filter(|syscall| syscall.effects == Effects::Constant)?;
+        let fuel = self.fuel();
+        let result = self.syscall(id, args);
+        self.set_fuel(fuel);
+        Some(self.temporary(result.ok()?))
     }
 
     /// Makes the plan of a VTable slot's body, even if it has never been called.
@@ -186,15 +197,30 @@ impl<'m> Exit<'m> {
         unsafe { (*record).op = op };
     }
 
-    /// Fills a slot of the frame that was added last.
-    pub fn slot(&mut self, slot: u16, raw: Raw) {
-        let owned = match raw {
+    fn own(&self, raw: Raw) -> Value {
+        match raw {
             Raw::Value(value) => self.machine.retain(value),
             Raw::Int(n) => self.machine.make_int(n),
             Raw::Float(x) => self.machine.make_float(x),
-        };
+        }
+    }
+
+    /// Fills a slot of the frame that was added last.
+    pub fn slot(&mut self, slot: u16, raw: Raw) {
         // SAFETY: the caller of `new` vouches for the slot.
-        unsafe { self.slots.add(slot.into()).write(owned) };
+        unsafe { self.slots.add(slot.into()).write(self.own(raw)) };
+    }
+
+    /// Makes an array or class instance that native code did without. It is owned. Where there is no memory for it,
+    /// it is nil, and the next poll fails.
+    pub fn container(&mut self, kind: Kind, elements: impl Iterator<Item = Raw>) -> Value {
+        let elements: alloc::vec::Vec<_> = elements.map(|raw| self.own(raw)).collect();
+        let made = self.machine.make_container(kind, &elements);
+        elements.into_iter().for_each(|element| self.release(element));
+        made.unwrap_or_else(|_| {
+            self.machine.run_out();
+            Value::NIL
+        })
     }
 
     /// Gives up a count that native code owned. Call it after all slots have been filled.

@@ -12,7 +12,7 @@ use crate::{Error, Heap, Machine, Result, Tag, Value, View, fail};
 /// Bytes of room after a sum of strings, which is often the start of a longer one.
 const SPARE: usize = 24;
 
-/// `a op b` on ints, which wrap. `None` for a zero divisor, and for `push`.
+/// `a op b` on ints, which wrap. `None` for a zero divisor, and for the operators of sequences.
 #[inline(always)]
 pub fn int_operation(operator: Operator, a: i64, b: i64) -> Option<i64> {
     Some(match operator {
@@ -26,7 +26,7 @@ pub fn int_operation(operator: Operator, a: i64, b: i64) -> Option<i64> {
         Operator::Xor => a ^ b,
         Operator::Shl => a.wrapping_shl(b as u32),
         Operator::Shr => a.wrapping_shr(b as u32),
-        Operator::Div | Operator::Mod | Operator::Push => return None,
+        _ => return None,
     })
 }
 
@@ -43,13 +43,14 @@ pub(crate) fn float_operation(operator: Operator, a: f64, b: f64) -> Option<f64>
 }
 
 fn symbol(operator: Operator) -> &'static str {
-    ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "+=", "+=", "++ or --"][operator as usize]
+    ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "+=", "+=", "++ or --", "[..]", "[..]", "[..]"]
+        [operator as usize]
 }
 
 impl Heap {
     /// Whether the one holder of `value` may change it in place.
     #[inline(always)]
-    fn is_sole(&self, value: Value) -> bool {
+    pub(super) fn is_sole(&self, value: Value) -> bool {
         let node = self.node(value);
         node.count == 1 && node.state & (Node::INTERNED | Node::TWINNED) == 0
     }
@@ -68,6 +69,12 @@ impl Heap {
         let (Some(start), Some(end)) = (self.text(a), self.text(b)) else { fail!("Bad type argument to +.") };
         if start.len() == 0 {
             return Ok(self.retain(b));
+        }
+        // A sum of two names is often a name itself.
+        if self.node(a).state & self.node(b).state & Node::INTERNED != 0
+            && let Some(known) = self.recall_joined(start.as_str(), end.as_str())
+        {
+            return Ok(self.retain(known));
         }
         self.join_text(a, start, end, spent)
     }
@@ -192,6 +199,9 @@ impl Machine {
     #[inline(never)]
     fn other_binary(&mut self, operator: Operator, a: Value, b: Value, spent: bool) -> Result<Value> {
         let adds = matches!(operator, Operator::Add | Operator::Append);
+        if operator.needs_sequence() && operator != Operator::Push {
+            return self.shorten(operator, a, b, spent);
+        }
         if let Some(start) = self.text(a).filter(|_| adds) {
             if let Some(n) = self.int(b) {
                 return self.add_digits(a, start, n, spent);

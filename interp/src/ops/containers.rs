@@ -125,10 +125,15 @@ impl Heap {
         self.any_range(sequence, first, last)
     }
 
+    #[inline(always)]
+    fn positions(&self, sequence: Value, first: Value, last: Option<Value>) -> Result<Range<usize>> {
+        let (len, first, given) = self.range_ends(sequence, first, last.unwrap_or(Value::NIL))?;
+        Ok(clamp(len, first, if last.is_some() { given } else { len }))
+    }
+
     #[inline(never)]
     fn any_range(&self, sequence: Value, first: Value, last: Option<Value>) -> Result<Value> {
-        let (len, first, given) = self.range_ends(sequence, first, last.unwrap_or(Value::NIL))?;
-        let positions = clamp(len, first, if last.is_some() { given } else { len });
+        let positions = self.positions(sequence, first, last)?;
         if let Some(all) = self.text(sequence) {
             return self.make_text(all.slice(self.byte_range(sequence, positions)));
         }
@@ -136,6 +141,24 @@ impl Heap {
             Some(bytes) => self.make_buffer(positions.len(), |to| to.copy_from_slice(&bytes[positions])),
             None => self.make_array(&[&self.array(sequence).unwrap_or_default()[positions]]),
         }
+    }
+
+    /// The range that `operator` takes of `sequence`. An array that is `spent` and keeps most of its room shrinks in
+    /// place, so that a queue or a stack does not count all its elements at each step.
+    #[inline(never)]
+    pub(super) fn shorten(&mut self, operator: Operator, sequence: Value, end: Value, spent: bool) -> Result<Value> {
+        let (first, last) = match operator {
+            Operator::From => (end, None),
+            Operator::Through => (Value::ZERO, Some(end)),
+            _ => (Value::ZERO, Some(self.position_from_end(sequence, end)?)),
+        };
+        let shrunk = spent
+            && self.array(sequence).is_some()
+            && self.is_sole(sequence)
+            && self.positions(sequence, first, last).is_ok_and(|kept| self.shrink_array(sequence, kept));
+        let result = if shrunk { Ok(self.retain(sequence)) } else { self.range(sequence, first, last) };
+        last.filter(|_| operator == Operator::ThroughFromEnd).into_iter().for_each(|made| self.release(made));
+        result
     }
 
     /// `sequence[first..last] = part`. An array or buffer that keeps its size changes in place.

@@ -24,7 +24,7 @@ pub(crate) fn core_syscalls() -> impl Iterator<Item = Syscall> {
 }
 
 fn implementation(intrinsic: Intrinsic) -> (Effects, SyscallFn) {
-    use Effects::{Any, Pure, ReadsFrames};
+    use Effects::{Any, Constant, Pure, ReadsFrames};
     match intrinsic {
         Intrinsic::MapGet => (Pure, |vm, args| vm.index(args[0], args[1])),
         Intrinsic::MapSet => (Any, owned!(|vm, args| vm.set_index(args[0], args[1], args[2]))),
@@ -35,7 +35,7 @@ fn implementation(intrinsic: Intrinsic) -> (Effects, SyscallFn) {
         Intrinsic::MemberSet => (Any, member_set),
         Intrinsic::MemberUpdate => (Any, owned!(|vm, args| member_update(vm, args))),
         Intrinsic::FromEnd => (Pure, owned!(|vm, args| vm.position_from_end(args[0], args[1]))),
-        Intrinsic::RangeGet => (Pure, owned!(|vm, args| vm.range(args[0], args[1], args.values.get(2).copied()))),
+        Intrinsic::RangeGet => (Constant, owned!(|vm, args| vm.range(args[0], args[1], args.values.get(2).copied()))),
         Intrinsic::RangeSet => (Any, owned!(|vm, args| vm.set_range(args[0], args[1], args[2], args[3]))),
         Intrinsic::ArrayAlloc => (Pure, |vm, args| vm.new_array(args.values)),
         Intrinsic::MapAlloc => (Pure, map_alloc),

@@ -32,7 +32,8 @@ pub enum OpKind {
     Xor,
     Shl,
     Shr,
-    Push,
+    /// An operator that [needs a sequence](Operator::needs_sequence).
+    Reshape,
     /// `a = op b`.
     Unary,
     /// `a` = whether `b` has the relation to `c`.
@@ -81,7 +82,7 @@ impl OpKind {
     }
 
     pub fn is_binary(self) -> bool {
-        (Self::Add as u8..=Self::Push as u8).contains(&(self as u8))
+        (Self::Add as u8..=Self::Reshape as u8).contains(&(self as u8))
     }
 
     /// Whether `x` is a jump.
@@ -174,6 +175,9 @@ impl Seen {
     pub const MIXED_LOOP: u64 = 1 << 29;
     pub(crate) const SAMPLED: u64 = 1 << 30;
 
+    /// A mapping had no index.
+    pub const SMALL_TABLE: u64 = 1 << 44;
+    pub const LARGE_TABLE: u64 = 1 << 45;
     /// A key was not interned.
     pub const LOOSE_KEY: u64 = 1 << 46;
 

@@ -9,6 +9,7 @@ use hauki_interp::native::helpers::Helper;
 use hauki_interp::plan::{self, Relation, Seen, Unary};
 
 use super::Builder;
+use super::foresight::Question;
 use super::memory::Slot;
 use crate::Reason;
 use crate::ssa::{DEFINED_INT, IMMEDIATE, Inst, Op, Places, Rep, Val, Width};
@@ -54,10 +55,11 @@ impl Builder<'_, '_> {
 
     /// `a op b` on raw numbers, if they are likely to be numbers.
     fn numeric(&mut self, operator: Operator, operands: [(Val, TypeSet); 2]) -> Option<Val> {
-        use Operator::{Add, Append, Div, Mod, Mul, Push, Step, Sub};
+        use Operator::{Add, Append, Div, Mod, Mul, Step, Sub};
         let takes_floats = matches!(operator, Add | Append | Step | Sub | Mul | Div);
         let numbers = self.numbers(operands[0].1, operands[1].1);
-        let numbers = numbers.filter(|&numbers| operator != Push && (numbers == Numbers::Ints || takes_floats))?;
+        let numbers =
+            numbers.filter(|&numbers| !operator.needs_sequence() && (numbers == Numbers::Ints || takes_floats))?;
         let [a, b] = self.expect_numbers(numbers, operands);
         if matches!(operator, Div | Mod) {
             let zero = if numbers == Numbers::Ints { self.int(0) } else { self.float(0.0) };
@@ -105,6 +107,12 @@ impl Builder<'_, '_> {
 
     pub(super) fn binary(&mut self, op: &plan::Op) {
         let (a, b) = (self.get(op.b), self.operand(op.c()));
+        if matches!(op.operator, Operator::Add | Operator::Append)
+            && self.types(a) == TypeSet::STRING
+            && let Some(sum) = self.foresee(Question::Sum, &[a, b])
+        {
+            return self.set(op.a, sum);
+        }
         let likely = self.likely(a, op.seen().b());
         let right = self.likely(b, op.seen().c());
         self.binary_on(op, likely, right);

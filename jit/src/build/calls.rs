@@ -101,10 +101,10 @@ impl<'m> Builder<'m, '_> {
     pub(super) fn call_other(&mut self, op: &'m plan::Op) {
         let site = op.site().filter(|site| !site.spread);
         let (Some(site), Some(origin)) = (site, Origin::from_number(op.x)) else { return self.general_call(op) };
-        let name = match site.args[1].operand() {
-            Operand::Constant(name) if name.tag() == Tag::String => name,
-            _ => return self.general_call(op),
-        };
+        let name = self.operand(site.args[1].operand());
+        if !self.types(name).meets(TypeSet::STRING) {
+            return self.general_call(op);
+        }
         let target = match site.args[0].operand() {
             Operand::Constant(_) if self.machine.object(site.named.get()).is_some() => {
                 self.hold(site.named.get());
@@ -118,6 +118,7 @@ impl<'m> Builder<'m, '_> {
             self.expect(gone, false, Reason::Object);
         }
         self.expect_type(target, TypeSet::OBJECT);
+        self.expect_type(name, TypeSet::STRING);
         if !self.path.alive {
             return self.finish_call(op);
         }
@@ -170,24 +171,28 @@ impl<'m> Builder<'m, '_> {
         &mut self,
         op: &'m plan::Op,
         site: &'m Site,
-        (blueprint_id, name): (Val, Value),
+        (blueprint_id, name): (Val, Val),
         (object, origin): (Val, Origin),
     ) {
-        let index = self.plus(blueprint_id, CallLine::offset(name).into());
+        let (string, name) = (name, self.interned(name));
+        let others = std::mem::take(&mut self.fallbacks);
+        let spread = self.with_constant(Operator::Mul, name, CallLine::MULTIPLIER.into());
+        let spread = self.with_constant(Operator::Shr, spread, CallLine::SHIFT.into());
+        let index = self.int_op(Operator::Add, blueprint_id, spread);
         let (index, header) = (self.with_constant(Operator::And, index, CallLine::COUNT as i64 - 1), self.header());
         let line = self.scaled(header, index, size_of::<CallLine>().ilog2().into());
         let [key, cached] = [offset_of!(CallLine, key), offset_of!(CallLine, entry)].map(|offset| {
             let field = self.field(line, offset_of!(Header, calls) + offset, Width::U64);
             self.emit(field)
         });
-        let wanted = self.with_constant(Operator::Or, blueprint_id, i64::from(name.bits()) << 32);
+        let wanted = self.with_constant(Operator::Shl, name, 32);
+        let wanted = self.int_op(Operator::Or, blueprint_id, wanted);
         let hit = self.compare(Relation::Eq, key, wanted);
         let missed = self.fork(hit, true, true);
         self.fallbacks.extend(missed);
         let entry = self.or_else(cached, |this| {
-            let name = this.tagged_constant(name);
             let call = this.helper(Helper::LookUp, &[blueprint_id, name], Rep::Int);
-            this.emit(call)
+            this.emit(call.held_by(Some(string)))
         });
 
         let missing = self.equals(entry, 0);
@@ -200,7 +205,19 @@ impl<'m> Builder<'m, '_> {
         }
         let for_the_machine = std::mem::take(&mut self.fallbacks);
         self.call_by_body(op, site, (entry, object, origin), 2, None);
-        self.fallbacks.extend(for_the_machine);
+        self.fallbacks.extend(for_the_machine.into_iter().chain(others));
+    }
+
+    /// The bits of the interned form of a string, on the path where it has one.
+    fn interned(&mut self, name: Val) -> Val {
+        if self.graph.constant(name).is_some() || !self.path.alive {
+            return self.widen(name);
+        }
+        self.tolerant = true;
+        let bits = self.emit(Inst::new(Op::Interned, Rep::Int, &[name]).within(Width::U32.range()));
+        let unknown = self.equals(bits, Value::FAILED.bits().into());
+        self.expect(unknown, false, Reason::Callee);
+        bits
     }
 
     /// Calls `entry` with the window from `first` on, inlining the small bodies that the site has called before.
@@ -358,9 +375,12 @@ impl<'m> Builder<'m, '_> {
         self.tolerant |= sample.is_none_or(|sample| sample.code().collects);
         let body = self.peek(target.0, ENTRY_BODY, Width::U64);
         let arity = self.peek(body, offset_of!(Body, arity), Width::U32);
-        let fits = self.equals(arity, count as i64);
+        // Registers that the callee has no parameter for do no harm while they hold nil.
+        let most = if sample.is_none() { count.max(REGISTER_ARGUMENTS) } else { count };
+        let (extra, choices) = (self.plus(arity, -(count as i64)), self.int((most - count) as i64 + 1));
+        let fits = if most == count { self.equals(arity, count as i64) } else { self.below(extra, choices) };
         self.expect(fits, true, Reason::Callee);
-        let parameters: Vec<_> = args.iter().copied().chain(std::iter::repeat(self.nil)).take(count).collect();
+        let parameters: Vec<_> = args.iter().copied().chain(std::iter::repeat(self.nil)).take(most).collect();
         self.call_native(op, body, target, &parameters);
     }
 

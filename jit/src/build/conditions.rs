@@ -223,8 +223,7 @@ impl Builder<'_, '_> {
             let (is_object, word, invalid) = (self.is(tagged, TypeSet::OBJECT), self.widen(tagged), self.int(0));
             let object = self.pure(Inst::new(Op::Select, Rep::Int, &[is_object, word, invalid]));
             let destructed = self.has_object_flags(object, ObjectNode::DESTRUCTED);
-            let no = self.boolean(false);
-            let gone = self.pure(Inst::new(Op::Select, Rep::Bool, &[is_object, destructed, no]));
+            let gone = self.both(is_object, destructed);
             zero_if(self, gone);
         }
         if types.meets(TypeSet::NIL) {
@@ -252,12 +251,8 @@ impl Builder<'_, '_> {
         let same_length = self.compare(Relation::Eq, left, right);
         let differ = self.not(same_length);
         settle(self, differ, false);
-        let [left, right] = [a, b].map(|string| match self.graph.constant(string) {
-            Some(_) => self.boolean(true),
-            None => self.has_flag(string, Node::INTERNED),
-        });
-        let no = self.boolean(false);
-        let interned = self.pure(Inst::new(Op::Select, Rep::Bool, &[left, right, no]));
+        let [left, right] = [a, b].map(|string| self.has_flag(string, Node::INTERNED));
+        let interned = self.both(left, right);
         settle(self, interned, false);
         self.give_up();
     }

@@ -11,7 +11,7 @@ use hauki_interp::{Tag, Value};
 use super::Builder;
 use super::memory::Slot;
 use crate::Reason;
-use crate::ssa::{Inst, Op, Places, Rep, Search, Val, Width};
+use crate::ssa::{DEFINED_INT, Inst, Op, Places, Rep, Search, Val, Width};
 
 /// Arrays and class instances share a tag, and each has none of the other's slots.
 const TAG_3: TypeSet = TypeSet::ARRAY.or(TypeSet::CLASS);
@@ -55,27 +55,47 @@ impl Builder<'_, '_> {
     fn mapping_slot(&mut self, op: &plan::Op) -> Slot {
         let (mapping, key) = (self.get(op.b), self.operand(op.c()));
         self.expect_type(mapping, TypeSet::MAPPING);
+        let (seen, likely) = (op.seen(), self.likely(key, op.seen().c()));
+        if self.rep(key) == Rep::Tagged
+            && [TypeSet::STRING, TypeSet::SMALL_INT].contains(&likely)
+            && !seen.has(Seen::GENERIC)
+        {
+            let as_before = self.is(key, likely);
+            self.require(as_before, true, Reason::Type);
+        }
         let (mapping, key) = (self.tagged(mapping), self.tagged(key));
         // Constant strings are interned, and small ints are their own keys.
         let fixed = self.graph.constant(key).filter(|_| self.types(key).only(TypeSet::STRING.or(TypeSet::SMALL_INT)));
         let stays = op.seen().has(Seen::RAN) && !op.seen().has(Seen::MOVED) && matches!(op.c(), Operand::Constant(_));
 
-        let anywhere = Search::Anywhere { key: self.types(key), loose: op.seen().has(Seen::LOOSE_KEY) };
+        let [loose, small, large] = [Seen::LOOSE_KEY, Seen::SMALL_TABLE, Seen::LARGE_TABLE].map(|mark| seen.has(mark));
+        let anywhere = Search::Anywhere { key: self.types(key), loose, small: small || !large, large: large || !small };
         let find = Op::Find(if stays && fixed.is_some() { Search::At(op.hint.get()) } else { anywhere });
         let address = self.read(Inst::new(find, Rep::Int, &[mapping, key]).reading(Places::SHAPES));
         Slot::inside(mapping, address, 0, fixed.map_or(Places::ENTRIES, |key| Places::entry(key as u32)))
     }
 
-    /// The slot that a store to `b[c]` changes, on the path where it exists.
-    fn existing_slot(&mut self, op: &plan::Op, container: TypeSet) -> Slot {
+    /// The slot that a store to `b[c]` changes. A missing key is `added` here, or else left to the general form.
+    fn written_slot(&mut self, op: &plan::Op, container: TypeSet, added: bool) -> Slot {
         if container == TypeSet::ARRAY {
             return self.array_slot(op);
         }
-        self.tolerant |= op.seen().has(Seen::ODD);
-        let (slot, header) = (self.mapping_slot(op), self.header());
+        let (mut slot, header) = (self.mapping_slot(op), self.header());
         let absent = self.plus(header, offset_of!(Header, absent) as i64);
         let missing = self.compare(Relation::Eq, slot.address, absent);
-        self.expect(missing, false, Reason::Key);
+        if !added || !op.seen().has(Seen::ODD) {
+            self.tolerant |= op.seen().has(Seen::ODD);
+            self.expect(missing, false, Reason::Key);
+            return slot;
+        }
+        let others = std::mem::take(&mut self.fallbacks);
+        self.fallbacks = Vec::from_iter(self.fork(missing, false, false));
+        slot.address = self.or_else(slot.address, |this| {
+            let operands = [this.get(op.b), this.operand(op.c())];
+            let insert = this.attempt(Helper::Insert, &operands, None);
+            this.emit(Inst { rep: Rep::Int, ..insert.typed(DEFINED_INT).writing(Places::SHAPES) })
+        });
+        self.fallbacks = others;
         slot
     }
 
@@ -146,7 +166,7 @@ impl Builder<'_, '_> {
                 self.emit(poke.held_by(Some(self.get(op.b))).writing(Places::BYTES));
             }
             Some(container) => {
-                let (slot, value) = (self.existing_slot(op, container), self.operand(op.d()));
+                let (slot, value) = (self.written_slot(op, container, true), self.operand(op.d()));
                 self.store(op, slot, value);
             }
             None => self.give_up(),
@@ -169,7 +189,13 @@ impl Builder<'_, '_> {
     pub(super) fn update_index(&mut self, op: &plan::Op) {
         match self.container_type(op, &[TypeSet::ARRAY, TypeSet::MAPPING]) {
             Some(container) => {
-                let slot = self.existing_slot(op, container);
+                // The key must not be added by an update that then fails.
+                let counts = matches!(op.operator, Operator::Append | Operator::Step | Operator::Sub | Operator::Or);
+                let operand = self.operand(op.d());
+                if counts && container == TypeSet::MAPPING && op.seen().d().only(TypeSet::INT) && !self.tolerant {
+                    self.expect_type(operand, op.seen().d());
+                }
+                let slot = self.written_slot(op, container, counts && self.types(operand).only(TypeSet::INT));
                 self.update(op, slot);
             }
             None => self.give_up(),

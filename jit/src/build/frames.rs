@@ -77,7 +77,7 @@ impl<'m> Builder<'m, '_> {
     }
 
     pub(super) fn root_scope(&mut self) -> Scope<'m> {
-        let (sample, object) = (self.request.entry, self.peek(self.record, offset_of!(Frame, object), Width::U32));
+        let (sample, object) = (self.entry, self.peek(self.record, offset_of!(Frame, object), Width::U32));
         if !sample.body().is_shared() {
             return self.exact_scope(sample, object, Origin::Local);
         }

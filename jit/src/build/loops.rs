@@ -9,6 +9,7 @@ use hauki_interp::isa::TypeSet;
 use hauki_interp::plan::{OpKind, Seen};
 
 use super::Builder;
+use super::foresight::Foresight;
 use super::paths::{Path, is_int_or_nil, rep_for};
 use super::values::Key;
 use crate::Reason;
@@ -42,16 +43,18 @@ struct Lesson {
 pub(super) struct Lessons {
     passes: usize,
     /// This pass has relied on something false, or can be done better.
-    pub learned: bool,
+    learned: bool,
+    pub foresight: Foresight,
     /// By chain of calls and head.
     loops: HashMap<(u32, usize), Lesson>,
     chains: HashMap<(u32, usize, usize), u32>,
 }
 
 impl Lessons {
-    pub fn start_pass(&mut self) {
-        self.passes += 1;
-        self.learned = false;
+    /// Says whether the pass must be made again.
+    pub fn end_pass(&mut self) -> bool {
+        self.passes += usize::from(self.learned);
+        std::mem::take(&mut self.learned)
     }
 
     /// The name of the chain of calls that goes from `chain`, at the operation `index`, to the body at `callee`.
@@ -82,7 +85,7 @@ impl Builder<'_, '_> {
     }
 
     fn is_hopeful(&self) -> bool {
-        self.lessons.passes <= HOPEFUL_PASSES
+        self.lessons.passes < HOPEFUL_PASSES
     }
 
     pub(super) fn build_loop(&mut self, head: usize, last: usize) {

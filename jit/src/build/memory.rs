@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use hauki_interp::isa::TypeSet;
-use hauki_interp::native::Node;
+use hauki_interp::native::{Kind, Node};
 use hauki_interp::plan::{self, Seen};
 use hauki_interp::{ObjectNode, Tag};
 
@@ -124,7 +124,13 @@ impl Builder<'_, '_> {
         if self.rep(value) != Rep::Tagged && slot.holder.is_none() {
             self.unseen_stores.push(store);
         }
-        self.remember(Fact { key, reads: slot.reads, value });
+        self.note_content(slot, value);
+    }
+
+    /// Notes that `slot` now holds `value`.
+    pub(super) fn note_content(&mut self, slot: Slot, value: Val) {
+        let value = if self.rep(value) == Rep::Bool { self.widen(value) } else { value };
+        self.remember(Fact { key: Key::of(&slot.load()), reads: slot.reads, value });
     }
 
     /// A field, to be read.
@@ -148,6 +154,9 @@ impl Builder<'_, '_> {
             // The path has ended.
             return self.int(0);
         }
+        if let Some(known) = self.known_field(value, offset) {
+            return self.int(known as i64);
+        }
         let limits = self.machine.limits();
         let longest = if matches!(tag, Tag::Array | Tag::Mapping) { limits.elements } else { limits.string_bytes };
         let range =
@@ -155,6 +164,22 @@ impl Builder<'_, '_> {
         let field =
             Inst::new(Op::Node { tag: tag as u8, offset: offset as u8, width }, Rep::Int, &[value]).within(range);
         self.read(field.reading(if tag == Tag::Mapping { Places::SHAPES } else { Places::NONE }))
+    }
+
+    /// A field of the node of a constant string, or of a container that this code has made.
+    fn known_field(&self, value: Val, offset: usize) -> Option<usize> {
+        let (len, members) = (offset_of!(Node, len), offset_of!(Node, members));
+        match self.graph[value].op {
+            Op::Allocate { kind, len: slots } if offset == len || offset == members => {
+                Some(if (kind == Kind::Class) == (offset == members) { slots.into() } else { 0 })
+            }
+            _ if offset == len => self.known_text(value).map(str::len),
+            _ if offset == offset_of!(Node, state) => {
+                let simple = self.known_text(value).map(|_| self.machine.is_simple(self.constants[&value]))?;
+                Some(usize::from(Node::INTERNED | if simple { Node::SIMPLE } else { 0 }))
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn len(&mut self, value: Val, tag: Tag) -> Val {

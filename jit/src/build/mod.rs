@@ -7,6 +7,7 @@ mod arithmetic;
 mod calls;
 mod conditions;
 mod containers;
+mod foresight;
 mod frames;
 mod loops;
 mod memory;
@@ -23,7 +24,7 @@ use hauki_interp::isa::TypeSet;
 use hauki_interp::native::helpers::Helper;
 use hauki_interp::native::{Addresses, Frame, Header, REGISTER_ARGUMENTS};
 use hauki_interp::plan::{self, OpKind, Operand, Plan, Seen};
-use hauki_interp::{Entry, Machine, Value};
+use hauki_interp::{BlueprintId, Entry, Machine, Value};
 use smallvec::SmallVec;
 
 use crate::Reason;
@@ -36,8 +37,9 @@ use values::Key;
 
 /// What to compile.
 #[derive(Clone, Copy)]
-pub struct Request<'m> {
-    pub entry: &'m Entry,
+pub struct Request {
+    /// A blueprint, and a slot of its VTable.
+    pub place: (BlueprintId, u16),
     /// The loop to enter at, if not the function's start.
     pub head: Option<u32>,
     /// Code that has not run yet may be left to the interpreter.
@@ -48,21 +50,21 @@ pub struct Request<'m> {
 
 pub struct Built {
     pub graph: Graph,
-    /// What the code has built in, and must keep alive: blueprints' anchors and objects.
+    /// What the code has built in, and must keep alive: blueprints' anchors, objects and constants. Some are
+    /// only temporaries.
     pub holds: Vec<Value>,
     pub inlined: usize,
 }
 
 /// The SSA form of a function that has a plan, or `None` if its loops nest too deeply for the walk.
-pub fn build(machine: &Machine, request: Request<'_>) -> Option<Built> {
-    let plan = request.entry.body().plan()?;
+pub fn build(machine: &mut Machine, request: Request) -> Option<Built> {
     let mut lessons = Lessons::default();
     loop {
-        lessons.start_pass();
-        let mut builder = Builder::new(machine, request, &mut lessons);
-        builder.root(plan);
+        let entry = crate::entry_of(machine, request.place)?;
+        let mut builder = Builder::new(machine, entry, request, &mut lessons);
+        builder.root(entry.body().plan()?);
         let Builder { graph, holds, inlined, too_deep, .. } = builder;
-        if too_deep || !lessons.learned {
+        if too_deep || !(lessons.foresight.answer(machine) | lessons.end_pass()) {
             return (!too_deep).then_some(Built { graph, holds, inlined });
         }
     }
@@ -87,13 +89,16 @@ struct Activation<'m> {
 struct Builder<'m, 'l> {
     machine: &'m Machine,
     addresses: Addresses,
-    request: Request<'m>,
+    entry: &'m Entry,
+    request: Request,
     lessons: &'l mut Lessons,
     graph: Graph,
     frames: Vec<Activation<'m>>,
     path: Path,
     /// Pure instructions by what they compute. One can be used wherever its block dominates.
     known: HashMap<Key, SmallVec<[Val; 1]>>,
+    /// The value of each tagged constant.
+    constants: HashMap<Val, Value>,
     /// What tests have shown about ints, each from some block on.
     ranges: HashMap<Val, SmallVec<[(BlockId, Range); 2]>>,
     /// The inputs of the phis of forward joins.
@@ -120,18 +125,20 @@ struct Builder<'m, 'l> {
 }
 
 impl<'m, 'l> Builder<'m, 'l> {
-    fn new(machine: &'m Machine, request: Request<'m>, lessons: &'l mut Lessons) -> Self {
+    fn new(machine: &'m Machine, entry: &'m Entry, request: Request, lessons: &'l mut Lessons) -> Self {
         let mut graph = Graph::default();
         let block = graph.add_block(BlockId(0), false);
         let mut builder = Self {
             machine,
             addresses: machine.addresses(),
+            entry,
             request,
             lessons,
             graph,
             frames: Vec::new(),
             path: Path::start(block),
             known: HashMap::default(),
+            constants: HashMap::default(),
             ranges: HashMap::default(),
             inputs: HashMap::default(),
             tolerant: false,
@@ -183,7 +190,7 @@ impl<'m, 'l> Builder<'m, 'l> {
             }
             return;
         }
-        for index in 0..self.request.entry.code().parameters.len() {
+        for index in 0..self.entry.code().parameters.len() {
             self.path.slots[1 + index] = if index < REGISTER_ARGUMENTS {
                 self.emit(Inst::new(Op::Argument(index as u8), Rep::Tagged, &[]))
             } else {
@@ -254,7 +261,7 @@ impl<'m, 'l> Builder<'m, 'l> {
             | OpKind::Xor
             | OpKind::Shl
             | OpKind::Shr
-            | OpKind::Push => self.binary(op),
+            | OpKind::Reshape => self.binary(op),
         }
         debug_assert!(self.fallbacks.is_empty(), "{:?} left a path unfinished", op.kind);
     }

@@ -293,7 +293,7 @@ impl Builder<'_, '_> {
                 unset: slots.filter_map(|(slot, value)| Some((slot, part(1, value)?))).collect(),
             }
         });
-        let state = State { frames: frames.collect() };
+        let state = State { frames: frames.collect(), unmade: Vec::new() };
         self.graph.states.push(state);
         StateId(self.graph.states.len() as u32 - 1)
     }

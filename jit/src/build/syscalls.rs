@@ -1,35 +1,42 @@
 //! Syscalls. The core's hottest are built in line; the rest go through the trampoline.
 
+use std::mem::offset_of;
+
 use hauki_interp::isa::{Intrinsic, Operator, TypeSet};
-use hauki_interp::native::Kind;
 use hauki_interp::native::helpers::Helper;
+use hauki_interp::native::{Header, Kind};
 use hauki_interp::plan::{self, Site};
 use hauki_interp::{Effects, Tag, Value};
 
 use super::Builder;
+use super::foresight::Question;
+use super::memory::Slot;
 use crate::Reason;
-use crate::ssa::{Inst, Op, Places, Rep, Val};
+use crate::ssa::{Inst, Op, Places, Rep, Val, Width};
 
 /// The most slots that are allocated and stored in line.
 const INLINE_SLOTS: usize = 32;
+/// Up to this many are remembered, so that a container that is only read need not be made.
+const KNOWN_SLOTS: usize = 8;
 
 impl<'m> Builder<'m, '_> {
     pub(super) fn syscall(&mut self, op: &'m plan::Op) {
         let Some(site) = op.site().filter(|site| !site.spread) else { return self.general_call(op) };
-        match Intrinsic::from_number(op.x).and_then(|intrinsic| self.intrinsic(op, site, intrinsic)) {
+        let (effects, window) = (self.machine.syscalls()[op.x as usize].effects, self.window(&site.args));
+        let foreseen = (effects == Effects::Constant).then(|| self.foresee(Question::Syscall(op.x), &window));
+        match foreseen.flatten().or_else(|| self.intrinsic(op, site, Intrinsic::from_number(op.x)?)) {
             Some(result) => self.set(op.a, result),
             None => self.give_up(),
         }
         if !self.needs_general() {
             return;
         }
-        let effects = self.machine.syscalls()[op.x as usize].effects;
         if matches!(effects, Effects::ReadsFrames | Effects::Any) {
             self.calls |= effects == Effects::Any;
             self.publish_to_helper();
         }
         let writes = match effects {
-            Effects::Pure | Effects::ReadsFrames => Places::NONE,
+            Effects::Constant | Effects::Pure | Effects::ReadsFrames => Places::NONE,
             Effects::WritesMappings => Places::MAPPINGS,
             Effects::Any => Places::ALL,
         };
@@ -62,13 +69,46 @@ impl<'m> Builder<'m, '_> {
                 let back = self.raw_int(back);
                 Some(self.int_op(Operator::Sub, len, back))
             }
-            (Intrinsic::RangeGet, &[sequence, first, ref last @ ..]) => {
-                let last = last.first().copied().unwrap_or_else(|| self.tagged_constant(Value::FAILED));
-                let (call, types) = (self.attempt(Helper::Range, &[sequence, first, last], None), self.types(sequence));
-                Some(self.emit(call.typed(types)))
+            (Intrinsic::RangeGet, &[string, at, last]) if at == last && likely == TypeSet::STRING => {
+                let character = self.character(string, at);
+                Some(self.or_else(character, |this| {
+                    let args = this.window(&site.args);
+                    this.range_of(op, &args)
+                }))
             }
+            (Intrinsic::RangeGet, [_, _, ..]) => Some(self.range_of(op, &args)),
             _ => None,
         }
+    }
+
+    fn range_of(&mut self, op: &plan::Op, args: &[Val]) -> Val {
+        let (sequence, likely) = (args[0], self.likely(args[0], op.seen().b()));
+        if !self.tolerant && [TypeSet::STRING, TypeSet::ARRAY].contains(&likely) {
+            self.expect_type(sequence, likely);
+        }
+        let last = args.get(2).copied().unwrap_or_else(|| self.tagged_constant(Value::FAILED));
+        let (call, types) = (self.attempt(Helper::Range, &[sequence, args[1], last], None), self.types(sequence));
+        self.emit(call.typed(types))
+    }
+
+    /// `string[at..at]`, on the path where that is one of the machine's shared characters.
+    fn character(&mut self, string: Val, at: Val) -> Val {
+        self.expect_type(string, TypeSet::STRING);
+        let at = self.expect_int(at, TypeSet::NONE);
+        self.tolerant = true;
+        self.expect_simple_string(string);
+        let len = self.len(string, Tag::String);
+        let inside = self.below(at, len);
+        self.expect(inside, true, Reason::Text);
+        let (first, header) = (self.payload(string, Tag::String), self.header());
+        let address = self.int_op(Operator::Add, first, at);
+        let byte = self.field(address, 0, Width::U8).held_by(Some(string));
+        let byte = self.pure(byte);
+        let line = self.scaled(header, byte, 2);
+        let load = Inst::new(Op::Load { offset: offset_of!(Header, characters) as i32 }, Rep::Tagged, &[line]);
+        let character = self.emit(load.typed(TypeSet::STRING.or(TypeSet::NIL)));
+        self.expect_type(character, TypeSet::STRING);
+        character
     }
 
     /// A new array or class instance of `values`, unless they are too many.
@@ -92,8 +132,12 @@ impl<'m> Builder<'m, '_> {
                 wide: false,
                 rarely_counted: false,
             };
-            let value = self.tagged(value);
-            self.emit(Inst::new(store, Rep::None, &[first, value]).held_by(Some(container)));
+            let tagged = self.tagged(value);
+            self.emit(Inst::new(store, Rep::None, &[first, tagged]).held_by(Some(container)));
+            if values.len() <= KNOWN_SLOTS {
+                let places = if kind == Kind::Class { Places::member(index as u32) } else { Places::ELEMENTS };
+                self.note_content(Slot::inside(container, first, (index * size_of::<Value>()) as i32, places), value);
+            }
         }
         Some(container)
     }

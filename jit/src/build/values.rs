@@ -99,7 +99,9 @@ impl Builder<'_, '_> {
     /// A value that is pinned for as long as the code exists, or is not counted.
     pub(super) fn tagged_constant(&mut self, value: Value) -> Val {
         let inst = Inst::new(Op::Const(value.bits().into()), Rep::Tagged, &[]);
-        self.literal(inst.typed(self.machine.stored_type(value)))
+        let constant = self.literal(inst.typed(self.machine.stored_type(value)));
+        self.constants.insert(constant, value);
+        constant
     }
 
     /// As `tagged_constant`, with numbers unboxed.
@@ -226,6 +228,17 @@ impl Builder<'_, '_> {
             Op::Const(truth) => self.boolean(truth == 0),
             Op::Not => self.graph[condition].args[0],
             _ => self.pure(Inst::new(Op::Not, Rep::Bool, &[condition])),
+        }
+    }
+
+    pub(super) fn both(&mut self, a: Val, b: Val) -> Val {
+        match [a, b].map(|condition| self.graph.constant(condition)) {
+            [Some(0), _] | [_, Some(1)] => a,
+            [_, Some(0)] | [Some(1), _] => b,
+            _ => {
+                let no = self.boolean(false);
+                self.pure(Inst::new(Op::Select, Rep::Bool, &[a, b, no]))
+            }
         }
     }
 

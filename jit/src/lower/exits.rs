@@ -7,13 +7,13 @@ use cranelift_codegen::ir::{self, InstBuilder, types};
 use cranelift_codegen::isa::CallConv;
 use foldhash::HashMap;
 use hauki_interp::Value;
-use hauki_interp::native::Header;
 use hauki_interp::native::helpers::Helper;
+use hauki_interp::native::{Header, Kind};
 
 use super::{Lowering, TRUSTED};
 
 use crate::exit::{ExitMap, ExitTable, FrameMap, Location, Site, leave};
-use crate::ssa::{Exit, Inst, Owned, StateId, TURNS_PER_POLL, Test, Val, Width};
+use crate::ssa::{Exit, Inst, Op, Owned, StateId, TURNS_PER_POLL, Test, Val, Width};
 
 #[derive(Default)]
 pub(super) struct Exits {
@@ -50,6 +50,9 @@ impl Lowering<'_> {
         let (state, mut values) = (&self.graph.states[exit.state.0 as usize], Vec::new());
         let mut locate = |value: Val| match self.graph.constant(value) {
             Some(bits) => Location::Constant(self.graph[value].rep, bits as u64),
+            None if let Some(position) = state.unmade.iter().position(|each| each.0 == value) => {
+                Location::Made(position as u32)
+            }
             None => {
                 let position = values.iter().position(|&each| each == value).unwrap_or(values.len());
                 values.extend((position == values.len()).then_some(value));
@@ -63,7 +66,12 @@ impl Lowering<'_> {
             unset: frame.unset.iter().map(|&(slot, value)| (slot, locate(value))).collect(),
         });
         let frames = frames.collect();
-        (ExitMap { frames, owned: exit.owned.iter().map(|&value| locate(value)).collect() }, values)
+        let containers = state.unmade.iter().map(|(container, slots)| {
+            let kind = if self.graph[*container].op == Op::Unmade(Kind::Class) { Kind::Class } else { Kind::Array };
+            (kind, slots.iter().map(|&slot| locate(slot)).collect())
+        });
+        let containers = containers.collect();
+        (ExitMap { containers, frames, owned: exit.owned.iter().map(|&value| locate(value)).collect() }, values)
     }
 
     pub(super) fn finish_exits(&mut self) {

@@ -4,9 +4,9 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, types};
-use hauki_interp::isa::TypeSet;
+use hauki_interp::isa::{Operator, TypeSet};
 use hauki_interp::native::helpers::Helper;
-use hauki_interp::native::{Header, Kind, Node, size_class};
+use hauki_interp::native::{Header, Kind, Node, class_units, size_class};
 use hauki_interp::{Tag, Value};
 
 use super::control::tags_of;
@@ -67,6 +67,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn retain(&mut self, value: Val, types: TypeSet) {
+        if types.without(IMMEDIATE) == TypeSet::NONE {
+            return;
+        }
         let value = self.value(value);
         if !types.meets(IMMEDIATE) {
             self.add_to_count(value, types, 1);
@@ -166,6 +169,60 @@ impl Lowering<'_> {
     fn store_box_by_helper(&mut self, (address, offset): (ir::Value, i32), kind: Kind, number: ir::Value) {
         let args = [self.b.ins().iadd_imm_s(address, i64::from(offset)), self.word(kind as i64), self.bits_of(number)];
         self.call_preserving(Helper::StoreBox, &args);
+    }
+
+    /// Whether a helper adds an element to an array that may be changed in place.
+    pub(super) fn is_push(&self, inst: &Inst, helper: Helper) -> bool {
+        matches!(helper, Helper::SpendingBinary | Helper::Update)
+            && inst.types == TypeSet::ARRAY
+            && self.graph.constant(inst.args[2]) == Some(Operator::Push as i64)
+    }
+
+    /// Adds the element in line if the array has one holder and room for it.
+    pub(super) fn push(&mut self, inst: &Inst, helper: Helper) -> ir::Value {
+        /// The elements that fit in a block, by its size class.
+        static ROOM: [u32; 128] = {
+            let (mut room, mut class) = ([0; 128], 0);
+            while class < room.len() {
+                let elements = class_units(class as u8) * 2;
+                room[class] = if elements > u32::MAX as usize { u32::MAX } else { elements as u32 };
+                class += 1;
+            }
+            room
+        };
+        let ([place, element], other, done) = (self.operands(inst), self.new_block(), self.new_block());
+        let array = if helper == Helper::Update { self.peek(place, 0, Width::U32) } else { place };
+        let (node, at) = self.node(array, Some(Tag::Array as u8));
+        let field = |offset: usize| at + offset as i32;
+        let count = self.peek(node, field(offset_of!(Node, count)), Width::U32);
+        let len = self.peek(node, field(offset_of!(Node, len)), Width::U32);
+        let (class, rooms) = (
+            self.peek(node, field(offset_of!(Node, class)), Width::U8),
+            self.word(ROOM.as_ptr().expose_provenance() as i64),
+        );
+        let room = self.word_at(rooms, class);
+        let (one, room, most) =
+            (self.word(1), self.peek(room, 0, Width::U32), self.word(self.target.addresses.most_elements.into()));
+        for (relation, a, b) in
+            [(IntCC::Equal, count, one), (IntCC::UnsignedLessThan, len, room), (IntCC::UnsignedLessThan, len, most)]
+        {
+            let (holds, next) = (self.b.ins().icmp(relation, a, b), self.new_block());
+            self.b.ins().brif(holds, next, &[], other, &[]);
+            self.b.switch_to_block(next);
+        }
+        let (data, longer) = (self.peek(node, at + DATA, Width::U32), self.b.ins().iadd_imm_s(len, 1));
+        let first = self.block_address(data);
+        let end = self.word_at(first, len);
+        self.poke(end, 0, Width::U32, element);
+        self.poke(node, field(offset_of!(Node, len)), Width::U32, longer);
+        self.retain(inst.args[1], self.graph[inst.args[1]].types);
+        if helper == Helper::Update {
+            self.add_to_count(array, TypeSet::ARRAY, 1);
+        }
+        self.b.ins().jump(done, &[array.into()]);
+        self.b.switch_to_block(other);
+        let grown = self.call_helper(inst, helper, 0);
+        self.join(done, grown)
     }
 
     /// A node and a block from the free lists.

@@ -10,6 +10,7 @@ use hauki_interp::native::mapping::{KEYS, MIN_CAPACITY, MULTIPLIER, SCANNED};
 use hauki_interp::native::{Header, Node};
 use hauki_interp::{Tag, Value};
 
+use super::control::tags_of;
 use super::heap::DATA;
 use super::{Lowering, TRUSTED};
 use crate::ssa::{Inst, Search, Val, Width};
@@ -28,48 +29,69 @@ struct Table {
 
 impl Lowering<'_> {
     pub(super) fn find(&mut self, inst: &Inst, search: Search) -> ir::Value {
-        let [mapping, mut key] = self.operands(inst);
-        if let Search::Anywhere { key: types, loose } = search {
+        let [mapping, given] = self.operands(inst);
+        let mut key = given;
+        if let Search::Anywhere { key: types, loose, .. } = search {
             key = self.interned(inst.args[1], types, loose);
         }
         let (node, displacement) = self.node(mapping, Some(Tag::Mapping as u8));
         let data = self.peek(node, displacement + DATA, Width::U32);
         let (words, done) = (self.block_address(data), self.new_block());
         let table = Table { words, capacity: self.peek(words, WORD, Width::U32), done };
-        if let Search::At(position) = search {
-            let elsewhere = self.cold_block();
-            self.look_at(table, key, position, elsewhere);
-            self.b.switch_to_block(elsewhere);
-            let slot = self.ask_preserving(Helper::Find, &[mapping, key], Width::U64);
-            return self.join(done, slot);
+        let by_helper = |this: &mut Self| {
+            let slot = this.ask_preserving(Helper::Find, &[mapping, given], Width::U64);
+            this.b.ins().jump(done, &[slot.into()]);
+        };
+        match search {
+            Search::At(position) => {
+                let elsewhere = self.cold_block();
+                self.look_at(table, key, position, elsewhere);
+                self.coldly(elsewhere, by_helper);
+            }
+            Search::Anywhere { small, large, .. } => {
+                let blocks = [small, large].map(|is_met| if is_met { self.new_block() } else { self.cold_block() });
+                let is_small = self.b.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, table.capacity, SCANNED as i64);
+                self.b.ins().brif(is_small, blocks[0], &[], blocks[1], &[]);
+                self.b.switch_to_block(blocks[1]);
+                if large {
+                    self.probe(table, key)
+                } else {
+                    by_helper(self)
+                }
+                self.b.switch_to_block(blocks[0]);
+                if small { self.scan(table, key) } else { by_helper(self) }
+            }
         }
-        let (small, large) = (self.new_block(), self.new_block());
-        let is_small = self.b.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, table.capacity, SCANNED as i64);
-        self.b.ins().brif(is_small, small, &[], large, &[]);
-        self.b.switch_to_block(large);
-        self.probe(table, key);
-        self.b.switch_to_block(small);
-        let slot = self.scan(table, key);
-        self.join(done, slot)
+        self.b.switch_to_block(done);
+        self.b.append_block_param(done, types::I64)
     }
 
     /// The word that a mapping would hold for `key`, which is of these `types`.
-    fn interned(&mut self, key: Val, types: TypeSet, loose: bool) -> ir::Value {
+    pub(super) fn interned(&mut self, key: Val, types: TypeSet, loose: bool) -> ir::Value {
         let value = self.value(key);
         if types == TypeSet::SMALL_INT || types == TypeSet::STRING && self.graph.constant(key).is_some() {
             return value;
         }
-        let (string, other, same, done) = (self.new_block(), self.new_block(), self.new_block(), self.new_block());
+        let (same, done) = (self.new_block(), self.new_block());
         let ask = if loose { self.new_block() } else { self.cold_block() };
-        self.branch_on_tags(value, 1 << Tag::String as u8, u8::MAX, [string, other]);
-        self.b.switch_to_block(other);
-        let by_identity = TypeSet::SMALL_INT.or(TypeSet::ARRAY).or(TypeSet::MAPPING).or(TypeSet::CLOSURE);
-        self.branch_on_tags(value, by_identity.0 as u8, !(1 << Tag::String as u8), [same, ask]);
-        self.b.switch_to_block(string);
-        let (node, displacement) = self.node(value, Some(Tag::String as u8));
-        let state = self.peek(node, displacement + offset_of!(Node, state) as i32, Width::U8);
-        let is_interned = self.has_bits(state, Node::INTERNED.into());
-        self.b.ins().brif(is_interned, same, &[], ask, &[]);
+        let (string, tags) = (1 << Tag::String as u8, tags_of(types));
+        if tags & string != 0 {
+            let other = (tags != string).then(|| {
+                let (text, other) = (self.new_block(), self.new_block());
+                self.branch_on_tags(value, string, tags, [text, other]);
+                self.b.switch_to_block(text);
+                other
+            });
+            let (node, displacement) = self.node(value, Some(Tag::String as u8));
+            let state = self.peek(node, displacement + offset_of!(Node, state) as i32, Width::U8);
+            let is_interned = self.has_bits(state, Node::INTERNED.into());
+            self.b.ins().brif(is_interned, same, &[], ask, &[]);
+            other.into_iter().for_each(|other| self.b.switch_to_block(other));
+        }
+        if tags != string {
+            let by_identity = TypeSet::SMALL_INT.or(TypeSet::ARRAY).or(TypeSet::MAPPING).or(TypeSet::CLOSURE);
+            self.branch_on_tags(value, by_identity.0 as u8, tags & !string, [same, ask]);
+        }
         self.b.switch_to_block(ask);
         let found = if loose {
             self.call_plainly(Helper::Key, &[value], Width::U32)
@@ -82,7 +104,7 @@ impl Lowering<'_> {
     }
 
     /// The address of the word that is `index` words after `first`.
-    fn word_at(&mut self, first: ir::Value, index: ir::Value) -> ir::Value {
+    pub(super) fn word_at(&mut self, first: ir::Value, index: ir::Value) -> ir::Value {
         let bytes = self.b.ins().ishl_imm_u(index, 2);
         self.b.ins().iadd(first, bytes)
     }
@@ -117,7 +139,7 @@ impl Lowering<'_> {
     }
 
     /// Compares with all eight keys at once.
-    fn scan(&mut self, table: Table, key: ir::Value) -> ir::Value {
+    fn scan(&mut self, table: Table, key: ir::Value) {
         let key = self.b.ins().ireduce(types::I32, key);
         let keys = self.b.ins().splat(types::I32X4, key);
         let [low, high] = [0, 4].map(|first| {
@@ -137,7 +159,8 @@ impl Lowering<'_> {
         let key_address = self.word_at(table.words, position);
         let (slot, absent) = (self.value_slot(table, key_address, FIRST_KEY), self.absent());
         let inside = self.b.ins().icmp(IntCC::UnsignedLessThan, position, table.capacity);
-        self.b.ins().select(inside, slot, absent)
+        let slot = self.b.ins().select(inside, slot, absent);
+        self.b.ins().jump(table.done, &[slot.into()]);
     }
 
     /// Walks the index from the key's home.

@@ -187,6 +187,8 @@ impl Lowering<'_> {
             }
             Op::Allocate { kind, len } => self.allocate(inst, kind, len),
             Op::Find(search) => self.find(inst, search),
+            Op::Interned => self.interned(inst.args[0], TypeSet::STRING, true),
+            Op::Helper { helper, .. } if self.is_push(inst, helper) => self.push(inst, helper),
             Op::Helper { helper, window } => self.call_helper(inst, helper, window.into()),
             Op::Call => {
                 let args: Vec<_> = inst.args.iter().map(|&arg| self.value(arg)).collect();

@@ -34,7 +34,7 @@ pub fn insert_counts(graph: &mut Graph, blocks: &[BlockId]) {
 fn first_hold(inst: &Inst) -> Hold {
     match inst.op {
         _ if inst.rep != Rep::Tagged || inst.types.without(IMMEDIATE) == TypeSet::NONE => Hold::Free,
-        Op::Const(_) => Hold::Free,
+        Op::Const(_) | Op::Unmade(_) => Hold::Free,
         Op::Load { .. } | Op::Handle | Op::Helper { helper: Helper::Index, .. } => Hold::Borrowed,
         _ => Hold::Owned,
     }

@@ -86,6 +86,8 @@ pub type Owned = SmallVec<[Val; 4]>;
 #[derive(Clone, Debug)]
 pub struct State {
     pub frames: SmallVec<[FrameState; 1]>,
+    /// The containers that the code does without, with their slots, each after those that it holds.
+    pub unmade: Vec<(Val, Vec<Val>)>,
 }
 
 #[derive(Clone, Debug)]
@@ -102,10 +104,11 @@ pub struct FrameState {
 
 impl State {
     pub fn values(&self) -> impl Iterator<Item = Val> {
-        self.frames.iter().flat_map(|frame| {
+        let held = self.unmade.iter().flat_map(|container| container.1.iter().copied());
+        held.chain(self.frames.iter().flat_map(|frame| {
             let inlined = frame.inlined.into_iter().flat_map(|(entry, object, _)| [entry, object]);
             inlined.chain(frame.slots.iter().chain(&frame.unset).map(|slot| slot.1))
-        })
+        }))
     }
 }
 

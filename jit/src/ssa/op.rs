@@ -34,8 +34,8 @@ impl Width {
 pub enum Search {
     /// A constant key, at the position where it has been.
     At(u8),
-    /// A key of these types. If `loose`, it is often not interned.
-    Anywhere { key: TypeSet, loose: bool },
+    /// A key of these types. If `loose`, it is often not interned. Tables are met that are `small`, `large` or both.
+    Anywhere { key: TypeSet, loose: bool, small: bool, large: bool },
 }
 
 /// What a branch or guard asks of its operand.
@@ -128,8 +128,13 @@ pub enum Op {
         kind: Kind,
         len: u8,
     },
+    /// An `Allocate` that only exits need, and that they make.
+    Unmade(Kind),
     /// `(mapping, key)`: the slot of the key's value, or of an unchanging nil.
     Find(Search),
+
+    /// `(string)`: the bits of its interned twin, or of `FAILED` if it has none.
+    Interned,
 
     /// `(operand)`: exits unless the test gives this answer.
     Guard(Test, bool),

@@ -9,7 +9,7 @@ use super::{check_length, text_argument, width};
 efuns! {
     /// The pieces of a string between delimiters. One delimiter at each end is ignored, and a string of nothing but
     /// delimiters has no pieces. An empty delimiter gives the characters.
-    "string *explode(string, string)", Pure => explode::<false>;
+    "string *explode(string, string)", Constant => explode::<false>;
     /// As `explode`, but keeps every empty piece, so that `implode` gives the string back.
     "string *explode_reversible(string, string)", Pure => explode::<true>;
     /// Joins the strings of an array with a delimiter, skipping other elements. Given a function, folds the array from
@@ -17,21 +17,21 @@ efuns! {
     "mixed implode(mixed *, string|function, mixed?)", Any => implode;
     /// Replaces a substring: everywhere, the first N times, or from the Nth to the Mth time (0 means the last).
     /// A result past the string limit is undefined.
-    "string replace_string(string, string, string, ...)", Pure => replace_string;
+    "string replace_string(string, string, string, ...)", Constant => replace_string;
     /// The position of a substring or character, or -1. A third argument other than 0 finds the last one.
-    "int strsrch(string, string|int, int = 0)", Pure => strsrch;
+    "int strsrch(string, string|int, int = 0)", Constant => strsrch;
     /// Less than, equal to or greater than 0, as the first string sorts before, with or after the second.
     "int strcmp(string, string)", Pure => strcmp;
     /// The columns that a string takes on a terminal. Control characters and ANSI colours take none.
     "int strwidth(string)", Pure => |vm, args| Ok(vm.new_int(width::width(args.str(vm, 0)?) as i64));
     /// The string with A to Z in lower case.
-    "string lower_case(string)", Pure => |vm, args| recase(vm, args, usize::MAX, false);
+    "string lower_case(string)", Constant => |vm, args| recase(vm, args, usize::MAX, false);
     /// The string with a to z in upper case.
-    "string upper_case(string)", Pure => |vm, args| recase(vm, args, usize::MAX, true);
+    "string upper_case(string)", Constant => |vm, args| recase(vm, args, usize::MAX, true);
     /// The string with its first character in upper case, if that is one of a to z.
-    "string capitalize(string)", Pure => |vm, args| recase(vm, args, 1, true);
+    "string capitalize(string)", Constant => |vm, args| recase(vm, args, 1, true);
     /// The string without white space, or the given characters, at either end.
-    "string trim(string, string?)", Pure => trim::<true, true>;
+    "string trim(string, string?)", Constant => trim::<true, true>;
     /// As `trim`, at the start only.
     "string ltrim(string, string?)", Pure => trim::<true, false>;
     /// As `trim`, at the end only.
@@ -42,7 +42,7 @@ efuns! {
     "int string_difference(string, string)", Pure => string_difference;
     /// The value under the longest key that matches a path: the path itself, or a folder above it, ending in a slash.
     "mixed match_path(mapping, string)", Pure => match_path;
-    "mixed __sum(mixed, ...)", Pure => |vm, args| vm.new_sum(args[0], args.rest(1));
+    "mixed __sum(mixed, ...)", Constant => |vm, args| vm.new_sum(args[0], args.rest(1));
     "string __join(mixed, mixed)", Pure => |vm, args| join(vm, &Args { name: "implode", ..*args });
 }
 
