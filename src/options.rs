@@ -69,22 +69,10 @@ impl Default for Options {
 impl Options {
     /// The folder, limits and timing that a config file sets.
     pub fn for_game(config: Config) -> Self {
-        /// Games were written for a driver that allows 150 frames whatever the config says, and takes none for `map`.
-        const LEAST_DEPTH: u32 = 250;
-        let most = Limits::default();
-        let limit = |key, most: u32| config.int(key).clamp(1, most.into()) as u32;
-        let limits = Limits {
-            call_depth: limit(Int::MaxCallDepth, most.call_depth).max(LEAST_DEPTH),
-            string_bytes: limit(Int::MaxStringLength, most.string_bytes),
-            buffer_bytes: limit(Int::MaxBufferSize, most.buffer_bytes),
-            elements: limit(Int::MaxArraySize, most.elements),
-            keys: limit(Int::MaxMappingSize, most.keys),
-            ..most
-        };
         Self {
             root: Some(config.text(Text::MudlibDirectory).into()),
             include_path: config.list(Text::IncludeDirectories).map(Into::into).collect(),
-            limits,
+            limits: config.limits(),
             eval_limit: Duration::from_micros(config.size(Int::MaxEvalCost) as u64),
             heart_beat: Duration::from_millis(config.size(Int::HeartbeatMsec) as u64),
             output: if config.flag(Int::NoninteractiveStderrWrite) {

@@ -11,11 +11,12 @@ use crate::memory::Reservation;
 use crate::world::boot::{self, Vital};
 use crate::world::budget::Budget;
 use crate::world::console::Console;
+use crate::world::hiding::Hiding;
 use crate::world::identities::Identities;
 use crate::world::loader::{self, Loader};
 use crate::world::master::{self, Master};
 use crate::world::timers::{self, Timers};
-use crate::world::{self, Files, Hosted, MudPath, Stop, World, calls, commands, evaluation};
+use crate::world::{self, Files, Hosted, MudPath, Stop, World, calls, commands, evaluation, upkeep};
 use crate::{Error, Options, Stages, efuns, native};
 
 /// An LPC virtual machine.
@@ -45,7 +46,12 @@ impl Vm {
             Some(path) => Ok((path, text.into())),
             None => Err(Error::Setup(format!("add the source {path}"), io::ErrorKind::InvalidFilename.into())),
         });
+        let mut syscalls: Vec<_> = efuns::syscalls().collect();
+        let is_game = !options.config.text(Text::MasterFile).is_empty();
         let world = World {
+            activity: Default::default(),
+            hiding: if is_game { Hiding::screening(&mut syscalls) } else { Hiding::default() },
+            migrations: Default::default(),
             budget: Budget::new(options.eval_limit),
             commands: Default::default(),
             identities: Identities::new(&options.config.dialect),
@@ -63,7 +69,7 @@ impl Vm {
         };
         let memory = Reservation::new(&mut limits).map_err(|cause| Error::Setup("reserve memory".into(), cause))?;
         let (memory, host) = (Box::new(memory), Box::new(world));
-        let setup = Setup { limits, memory, syscalls: efuns::syscalls().collect(), hooks: World::HOOKS, host };
+        let setup = Setup { limits, memory, syscalls, hooks: World::HOOKS, host };
         let mut machine = Machine::new(setup).map_err(Error::Lpc)?;
         native::install(&mut machine, jit);
         Ok(Self { machine, skip_waits })
@@ -108,6 +114,8 @@ impl Vm {
     pub fn boot(&mut self, flags: &[String]) -> Result<(), Error> {
         self.load_master()?;
         self.machine.world_mut().serving = true;
+        let world = self.machine.world_mut();
+        world.timers.add_chore(upkeep::period(&world.config), upkeep::sweep);
         boot::preload(&mut self.machine);
         flags.iter().for_each(|flag| boot::tell_master(&mut self.machine, "flag", flag));
         self.outcome(Ok(()))

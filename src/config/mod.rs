@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use hauki_interp::Limits;
 pub use keys::{Int, Text};
 pub use read::Remark;
 
@@ -103,6 +104,21 @@ impl Config {
 
     pub fn set_text(&mut self, key: Text, value: String) {
         self.texts[key as usize] = value.into();
+    }
+
+    pub fn limits(&self) -> Limits {
+        /// Games were written for a driver that allows 150 frames whatever the config says, and takes none for `map`.
+        const LEAST_DEPTH: u32 = 250;
+        let most = Limits::default();
+        let limit = |key, most: u32| self.int(key).clamp(1, most.into()) as u32;
+        Limits {
+            call_depth: limit(Int::MaxCallDepth, most.call_depth).max(LEAST_DEPTH),
+            string_bytes: limit(Int::MaxStringLength, most.string_bytes),
+            buffer_bytes: limit(Int::MaxBufferSize, most.buffer_bytes),
+            elements: limit(Int::MaxArraySize, most.elements),
+            keys: limit(Int::MaxMappingSize, most.keys),
+            ..most
+        }
     }
 
     /// Where a file that a setting names is: a relative path starts at the mudlib.

@@ -1,9 +1,10 @@
 //! The call stack, errors and closures.
 
-use hauki_interp::isa::{Intrinsic, Opcode, Operand, Origin, SPREAD};
-use hauki_interp::{Args, BlueprintId, ClosureView, Entry, Error, FrameView, Machine, Result, Value, fail};
+use hauki_interp::isa::Origin;
+use hauki_interp::{Args, ClosureView, Error, FrameView, Machine, Result, Value, fail};
 
 use crate::compiler::ANONYMOUS;
+use crate::world::calls::needs_its_owner;
 use crate::world::{Hosted, evaluation, master};
 
 efuns! {
@@ -101,30 +102,6 @@ fn functionp(vm: &mut Machine, args: &Args) -> Result<Value> {
     Ok(Value::small(flags.into_iter().filter(|&(_, set)| set).fold(kind, |all, (flag, _)| all | flag)))
 }
 
-/// Whether code is a named function, or uses one or a variable, so that it makes sense only in its own program.
-fn needs_its_owner(vm: &Machine, entry: &Entry) -> bool {
-    let code = entry.code();
-    if !code.hidden && &*code.name != ANONYMOUS {
-        return true;
-    }
-    let vtable = vm.blueprint(BlueprintId(entry.blueprint_id)).map_or(&[][..], |blueprint| &blueprint.vtable);
-    let through = |slot: u32| vtable.get(entry.absolute_slot(slot)).is_none_or(|callee| needs_its_owner(vm, callee));
-    // A closure's slot is a constant in the register above its result.
-    let mut constants = [0; 257];
-    code.instructions().any(|(_, instruction)| match (instruction.opcode, usize::from(instruction.a)) {
-        (Opcode::LoadInt, register) => {
-            constants[register] = instruction.integer() as u32;
-            false
-        }
-        (Opcode::Call, _) => through(instruction.x),
-        (Opcode::Syscall, result) if instruction.x == Intrinsic::ClosureAlloc as u32 => {
-            instruction.b == SPREAD || through(constants[result + 1])
-        }
-        (Opcode::Syscall, _) => instruction.x == Intrinsic::RefVar as u32,
-        (opcode, _) => opcode.operands().contains(&Operand::Variable),
-    })
-}
-
 fn function_owner(vm: &mut Machine, args: &Args) -> Result<Value> {
     let owner = closure(vm, args, 0)?.owner();
     Ok(if vm.is_alive(owner) { vm.valid_handle(owner) } else { Value::NIL })
@@ -147,6 +124,9 @@ fn bind(vm: &mut Machine, args: &Args) -> Result<Value> {
     let parties = vec![vm.handle_or_zero(vm.this_object()), vm.handle_or_zero(Some(old.owner())), args[1]];
     if !master::allows(vm, "valid_bind", |_| Ok(parties))? {
         fail!("Permission of binding denied by master object.");
+    }
+    if !vm.is_alive(owner) {
+        fail!("The new owner of the function pointer was destructed.");
     }
     vm.new_rebound_closure(args[0], owner, closure(vm, args, 0)?.bound())
 }

@@ -4,13 +4,15 @@ use hauki_interp::{Args, Machine, Result, Value};
 
 use super::calls::function;
 use super::objects::all_objects;
+use crate::config::Int;
 use crate::world::commands::{self, Action, Matching};
 use crate::world::{Hosted, shadows};
 
 efuns! {
-    /// Makes this object living and `this_player()`, and calls `init()` in everything next to it.
+    /// Makes this object living and `this_player()`, and calls `init()` in everything next to it, unless the
+    /// argument and the setting `enable_commands call init` are both 0.
     "void enable_commands(int = 0)", Any => enable_commands;
-    /// Makes this object no longer living, and takes away its commands.
+    /// Makes this object no longer living, and takes away the commands that others have given it.
     "void disable_commands()", Any => disable_commands;
     /// Whether an object has called `enable_commands`.
     "int living(object = this_object())", Pure => living;
@@ -40,7 +42,7 @@ efuns! {
     "int remove_action(string|function, string)", Any => remove_action;
     /// The commands of this object, newest first, each as `({ verb, flag, object, function })`.
     "mixed *commands()", ReadsFrames => list_commands;
-    /// Has this living object give a command. Gives 0 if no action took it, otherwise what it cost.
+    /// Has this object give a command. Gives 0 if no action took it, otherwise what it cost.
     "int command(string)", Any => command;
     /// The verb of the command under way, or 0.
     "string query_verb()", Pure => query_verb;
@@ -50,8 +52,9 @@ efuns! {
     "mixed query_notify_fail()", Pure => query_notify_fail;
 }
 
-fn enable_commands(vm: &mut Machine, _: &Args) -> Result<Value> {
-    vm.this_object().map_or(Ok(()), |this| commands::enable(vm, this)).map(|()| Value::ZERO)
+fn enable_commands(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let greets = args.int(vm, 0)? != 0 || vm.world().config.flag(Int::EnableCommandsCallInit);
+    vm.this_object().map_or(Ok(()), |this| commands::enable(vm, this, greets)).map(|()| Value::ZERO)
 }
 
 fn disable_commands(vm: &mut Machine, _: &Args) -> Result<Value> {
@@ -141,7 +144,7 @@ fn list_commands(vm: &mut Machine, _: &Args) -> Result<Value> {
 
 fn command(vm: &mut Machine, args: &Args) -> Result<Value> {
     let line = args.str(vm, 0)?.trim_end_matches(' ').to_owned();
-    let Some(this) = vm.this_object().filter(|&this| vm.world().objects[this].living && !line.is_empty()) else {
+    let Some(this) = vm.this_object().filter(|_| !line.is_empty()) else {
         return Ok(Value::ZERO);
     };
     let before = vm.world().budget.spent();

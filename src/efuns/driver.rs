@@ -12,7 +12,7 @@ efuns! {
     "void shutdown(int = 0)", Pure => shutdown;
     /// A setting, by its number in FluffOS's `runtime_config.h`.
     "mixed get_config(int)", Pure => get_config;
-    /// Changes a setting. The limits on sizes and depth, the ports and the paths stay as they were at the start.
+    /// Changes a setting. The call depth, the heart beat, the ports and the paths stay as they were at the start.
     "void set_config(int, int|string)", Pure => set_config;
     /// A positive argument sets the longest that an evaluation may run, in microseconds. 0 starts the count again, 1
     /// gives the limit and -1 what is left of it.
@@ -61,7 +61,15 @@ fn set_config(vm: &mut Machine, args: &Args) -> Result<Value> {
         vm.world_mut().config.set_text(key, text);
     } else if let Some(key) = Int::numbered(number - FIRST_INT) {
         let value = args.int(vm, 1)?;
+        if key.is_limit() && value < 1 {
+            return Err(args.bad(vm, 1, "a positive int"));
+        }
         vm.world_mut().config.set_int(key, value);
+        let limits = vm.world().config.limits();
+        vm.set_size_limits(limits);
+        if key == Int::MaxEvalCost {
+            vm.world_mut().budget.limit = Duration::from_micros(value.unsigned_abs());
+        }
     }
     Ok(Value::ZERO)
 }

@@ -32,9 +32,11 @@ mod programs;
 mod random;
 mod reference;
 mod shortcuts;
+mod statistics;
 mod text;
 mod time;
 mod timers;
+mod upkeep;
 mod users;
 
 use hauki_interp::Syscall;
@@ -84,6 +86,8 @@ pub const FAMILIES: &[Family] = &[
     Family { title: "Users and privileges", efuns: identities::EFUNS },
     Family { title: "Files", efuns: files::EFUNS },
     Family { title: "Folders", efuns: folders::EFUNS },
+    Family { title: "Upkeep", efuns: upkeep::EFUNS },
+    Family { title: "Statistics", efuns: statistics::EFUNS },
     Family { title: "The driver", efuns: driver::EFUNS },
 ];
 

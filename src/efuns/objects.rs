@@ -5,7 +5,7 @@ use hauki_interp::{Args, Machine, Oid, Result, Value};
 
 use crate::world::loader::{self, Name};
 use crate::world::master::Master;
-use crate::world::{self, Hosted, calls, lifecycle, shadows};
+use crate::world::{self, Hosted, calls, hiding, lifecycle, shadows};
 
 efuns! {
     /// The object of that name, compiled and created if need be; 0 if there is no such file. With 0 as the second
@@ -39,6 +39,9 @@ efuns! {
     "object *children(string)", Pure => children;
     /// All objects, newest first, or those that a closure or a function of this object accepts.
     "object *objects(string|function?)", Any => objects;
+    /// Hides this object, or shows it again, if the master agrees. Efuns that find objects give a hidden one only to
+    /// those that may hide too.
+    "void set_hide(int)", Any => |vm, args| hiding::set_hidden(vm, args.int(vm, 0)? != 0).map(|()| Value::ZERO);
     /// The master object.
     "object master()", Any => master;
     /// Makes this object a shadow of another, and gives the object directly below it, or 0 if the master refuses.

@@ -10,8 +10,8 @@ use crate::world::{self, World};
 
 efuns! {
     /// The name of the program that defines a function of an object, or 0. One that other objects cannot call counts
-    /// only for the object itself, or with a true third argument.
-    "string function_exists(string, object = this_object(), int = 0)", ReadsFrames => function_exists;
+    /// only with a true third argument.
+    "string function_exists(string, object = this_object(), int = 0)", Pure => function_exists;
     /// The names of an object's functions. Flag 1 gives `({ name, parameter count, return type, parameter types... })`
     /// for each, and flag 2 leaves out inherited ones.
     "mixed *functions(object, int = 0)", Pure => functions;
@@ -42,7 +42,7 @@ fn strings<'a>(vm: &Machine, texts: impl Iterator<Item = &'a str>) -> Result<Val
 
 fn function_exists(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (name, oid) = (args.str(vm, 0)?, args.object(vm, 1)?);
-    let sees_all = args.int(vm, 2)? != 0 || oid == vm.current_oid();
+    let sees_all = args.int(vm, 2)? != 0;
     match world::function(vm, oid, name)
         .filter(|entry| (entry.access == hauki_interp::isa::Access::Public || sees_all) && !name.starts_with('#'))
     {

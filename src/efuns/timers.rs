@@ -14,7 +14,7 @@ efuns! {
     "int call_out(string|function, int|float, ...)", ReadsFrames => call_out;
     /// The same as `call_out`.
     "int call_out_walltime(string|function, int|float, ...)", ReadsFrames => call_out;
-    /// The whole seconds until a call-out, given by its handle or as this object's next one of that name; or -1.
+    /// The whole seconds until a call-out, this object's, given by its handle or as the next of that name; or -1.
     "int find_call_out(int|string)", ReadsFrames => find_call_out;
     /// Cancels a call-out and gives what `find_call_out` would have. Without an argument it cancels all of this object's.
     "int remove_call_out(int|string?)", Any => remove_call_out;
@@ -50,7 +50,7 @@ fn seconds_left(vm: &Machine, key: Option<Key>) -> Value {
 }
 
 fn find_call_out(vm: &mut Machine, args: &Args) -> Result<Value> {
-    Ok(seconds_left(vm, find(vm, args)?))
+    Ok(seconds_left(vm, find(vm, args)?.filter(|&key| vm.world().timers.owner_of(key) == Some(vm.current_oid()))))
 }
 
 fn remove_call_out(vm: &mut Machine, args: &Args) -> Result<Value> {

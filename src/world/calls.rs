@@ -1,10 +1,10 @@
 //! Calls that the machine cannot make alone: the driver's own, and those on a name, an array or a shadowed object.
 
-use hauki_interp::isa::Origin;
-use hauki_interp::{Error, Machine, Oid, Request, Result, Route, Value, View, fail};
+use hauki_interp::isa::{Intrinsic, Opcode, Operand, Origin, SPREAD};
+use hauki_interp::{BlueprintId, Entry, Error, Machine, Oid, Request, Result, Route, Value, View, fail};
 
 use super::{Hosted, World, loader, shadows};
-use crate::compiler::INITIALIZER;
+use crate::compiler::{ANONYMOUS, INITIALIZER};
 
 /// A function that the driver calls in objects.
 #[derive(Clone, Copy)]
@@ -51,6 +51,10 @@ impl Apply {
             Some(name) => *name,
             unset => *unset.insert(heap.pin(heap.new_symbol(NAMES[self as usize])?)),
         })
+    }
+
+    pub fn exists(self, vm: &mut Machine, oid: Oid) -> bool {
+        self.name(vm).is_ok_and(|name| vm.find_function(oid, name).is_some())
     }
 
     /// `None` if the object lacks the function, or has been destructed.
@@ -154,6 +158,30 @@ fn call_each(vm: &mut Machine, count: usize, request: &Request<'_>) -> Result<Va
         vm.release_to(mark);
     }
     Ok(results)
+}
+
+/// Whether code is a named function, or uses one or a variable, so that it makes sense only in its own program.
+pub fn needs_its_owner(vm: &Machine, entry: &Entry) -> bool {
+    let code = entry.code();
+    if !code.hidden && &*code.name != ANONYMOUS {
+        return true;
+    }
+    let vtable = vm.blueprint(BlueprintId(entry.blueprint_id)).map_or(&[][..], |blueprint| &blueprint.vtable);
+    let through = |slot: u32| vtable.get(entry.absolute_slot(slot)).is_none_or(|callee| needs_its_owner(vm, callee));
+    // A closure's slot is a constant in the register above its result.
+    let mut constants = [0; 257];
+    code.instructions().any(|(_, instruction)| match (instruction.opcode, usize::from(instruction.a)) {
+        (Opcode::LoadInt, register) => {
+            constants[register] = instruction.integer() as u32;
+            false
+        }
+        (Opcode::Call, _) => through(instruction.x),
+        (Opcode::Syscall, result) if instruction.x == Intrinsic::ClosureAlloc as u32 => {
+            instruction.b == SPREAD || through(constants[result + 1])
+        }
+        (Opcode::Syscall, _) => instruction.x == Intrinsic::RefVar as u32,
+        (opcode, _) => opcode.operands().contains(&Operand::Variable),
+    })
 }
 
 /// Programs often print this one, so it keeps FluffOS's wording.

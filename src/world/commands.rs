@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use hauki_interp::isa::Origin;
 use hauki_interp::{Heap, Machine, Oid, Result, Value};
 
+use super::activity::{self, Task};
 use super::objects::Objects;
 use super::{Hosted, World, calls, inventory, messages, shadows};
 
@@ -80,11 +81,14 @@ pub fn as_player<T>(vm: &mut Machine, player: Option<Oid>, job: impl FnOnce(&mut
     })
 }
 
-/// Makes `oid` living and the player, and has everything near it offer its commands.
-pub fn enable(vm: &mut Machine, oid: Oid) -> Result<()> {
+/// Makes `oid` living and the player, and with `greets` has everything near it offer its commands.
+pub fn enable(vm: &mut Machine, oid: Oid, greets: bool) -> Result<()> {
     let world = vm.world_mut();
     world.objects.set_living(oid, true);
     world.commands.player = Some(oid);
+    if !greets {
+        return Ok(());
+    }
     if let Some(container) = world.objects[oid].environment {
         inventory::withdraw_actions(vm, oid);
         inventory::introduce(vm, oid, container)?;
@@ -93,8 +97,9 @@ pub fn enable(vm: &mut Machine, oid: Oid) -> Result<()> {
     inventory::held_contents(vm, oid).into_iter().try_for_each(|item| inventory::greet(vm, item, oid))
 }
 
+/// It keeps the commands that it has given itself.
 pub fn disable(vm: &mut Machine, oid: Oid) {
-    remove_actions(vm, oid, |_, _| true);
+    remove_actions(vm, oid, |_, owner| owner != oid);
     let world = vm.world_mut();
     world.objects.set_living(oid, false);
     world.commands.player.take_if(|player| *player == oid);
@@ -172,7 +177,8 @@ pub fn perform(vm: &mut Machine, living: Oid, line: &str) -> Result<bool> {
     let commands = &mut vm.world_mut().commands;
     let (outer_verb, outer_failure) = (commands.verb.take(), commands.failure.take());
     let result = as_player(vm, Some(living), |vm| {
-        let taken = try_actions(vm, living, line)?;
+        let name = |_: &Machine| format!("command {}", line.split(' ').next().unwrap_or_default());
+        let taken = activity::span(vm, Task::Command, name, |vm| try_actions(vm, living, line))?;
         if !taken && vm.world().console.belongs_to(living) {
             explain_failure(vm)?;
         }

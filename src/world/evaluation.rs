@@ -1,9 +1,9 @@
 //! One call from the driver into a game, and what becomes of the errors in it.
 
-use hauki_interp::{Error, FrameView, Machine, Result, Value};
+use hauki_interp::{Error, ErrorKind, FrameView, Machine, Result, Value};
 
 use super::master::{self, Master};
-use super::{Hosted, commands};
+use super::{Hosted, commands, identities, migration};
 use crate::config::Int;
 
 /// Runs `job` on a fresh budget, and leaves no player and no failure message behind.
@@ -12,6 +12,9 @@ pub fn attempt<T>(vm: &mut Machine, job: impl FnOnce(&mut Machine) -> Result<T>)
     world.budget.restart();
     world.timers.catch_up();
     let mut result = commands::keeping_player(vm, job);
+    if let Err(error) = migration::settle(vm) {
+        result = result.and(Err(error));
+    }
     if let Err(error) = &mut result {
         // One that arose outside any LPC has not been through the hook.
         vm.report(error);
@@ -32,12 +35,21 @@ pub fn run<T>(vm: &mut Machine, job: impl FnOnce(&mut Machine) -> Result<T>) -> 
     result.ok()
 }
 
+/// Goes on after an error that a game's master has been told of. One that ends the evaluation is given back.
+pub fn dismiss(vm: &Machine, error: Error) -> Result<()> {
+    if vm.world().serving && error.kind != ErrorKind::Fatal { Ok(()) } else { Err(error) }
+}
+
 /// The error hook: tells the master's `error_handler()`, or else the log.
 pub(super) fn report(vm: &mut Machine, error: &Error, caught: bool) {
     let world = vm.world();
     if !world.serving || world.stop.is_some() {
         return;
     }
+    if !caught {
+        identities::credit(vm, vm.current_oid(), |identity| &mut identity.errors);
+    }
+    let world = vm.world();
     let has_handler = matches!(world.master, Master::Mudlib(_)) && world.config.flag(Int::MudlibErrorHandler);
     // The handler has a budget of its own, so that it can report that of the evaluation running out.
     let budget = world.budget.clone();

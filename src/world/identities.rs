@@ -19,12 +19,24 @@ pub struct Identity {
     pub uid: Arc<str>,
     pub euid: Option<Arc<str>>,
     pub privs: Option<Arc<str>>,
+    /// What `set_author` has set.
+    pub author: Option<Arc<str>>,
+    /// What is credited to its author and its domain.
+    pub moves: u32,
+    pub errors: u32,
+    pub heart_beats: u32,
 }
 
 impl Default for Identity {
     fn default() -> Self {
         let root = Arc::<str>::from(ROOT);
-        Self { euid: Some(root.clone()), privs: Some(root.clone()), uid: root }
+        Self { euid: Some(root.clone()), privs: Some(root.clone()), ..Self::powerless(root) }
+    }
+}
+
+impl Identity {
+    fn powerless(uid: Arc<str>) -> Self {
+        Self { uid, euid: None, privs: None, author: None, moves: 0, errors: 0, heart_beats: 0 }
     }
 }
 
@@ -69,8 +81,16 @@ pub fn identity_mut(vm: &mut Machine, oid: Oid) -> &mut Identity {
     vm.world_mut().objects[oid].identity.get_or_insert_default()
 }
 
+/// Adds one to a count of an object in a game.
+#[inline]
+pub fn credit(vm: &mut Machine, oid: Oid, count: impl FnOnce(&mut Identity) -> &mut u32) {
+    if let Some(count) = vm.world_mut().objects[oid].identity.as_deref_mut().map(count) {
+        *count = count.saturating_add(1);
+    }
+}
+
 /// The master's answer, if that is a string. The question is about the object `about`, or about nothing.
-pub(super) fn ask_name(vm: &mut Machine, question: &str, about: Option<Oid>) -> Result<Option<Arc<str>>> {
+pub fn ask_name(vm: &mut Machine, question: &str, about: Option<Oid>) -> Result<Option<Arc<str>>> {
     let answer = master::ask(vm, question, |vm| {
         about.into_iter().map(|oid| vm.new_string(&super::object_name(vm, oid))).collect()
     })?;
@@ -89,7 +109,7 @@ pub fn identify(vm: &mut Machine, oid: Oid) -> Result<()> {
 
 fn identify_in_game(vm: &mut Machine, oid: Oid) -> Result<()> {
     let nobody = vm.world_mut().identities.shared(NOBODY);
-    vm.world_mut().objects[oid].identity = Some(Box::new(Identity { uid: nobody, euid: None, privs: None }));
+    vm.world_mut().objects[oid].identity = Some(Box::new(Identity::powerless(nobody)));
     if vm.world().master == Master::Loading {
         return Ok(());
     }

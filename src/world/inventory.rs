@@ -3,7 +3,7 @@
 use hauki_interp::{Machine, Oid, Result, fail};
 
 use super::calls::Apply;
-use super::{Hosted, commands};
+use super::{Hosted, commands, identities};
 
 pub fn move_into(vm: &mut Machine, item: Oid, container: Oid) -> Result<()> {
     let objects = &vm.world().objects;
@@ -15,6 +15,7 @@ pub fn move_into(vm: &mut Machine, item: Oid, container: Oid) -> Result<()> {
         fail!("Can't move an object that is shadowing.");
     }
     withdraw_actions(vm, item);
+    identities::credit(vm, container, |identity| &mut identity.moves);
     let objects = &mut vm.world_mut().objects;
     objects.place(item, Some(container));
     if has_company(vm, container) { introduce(vm, item, container) } else { Ok(()) }

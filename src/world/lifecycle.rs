@@ -4,7 +4,7 @@ use hauki_interp::{Error, Machine, Oid, Result, Value, fail};
 
 use super::boot::Vital;
 use super::calls::{self, Apply};
-use super::{Hosted, commands, identities, inventory, loader, shadows, timers};
+use super::{Hosted, commands, evaluation, identities, inventory, loader, shadows, timers};
 
 /// A new clone of the object that `name` names. `None` if there is no such file.
 pub fn clone(vm: &mut Machine, name: Value, args: &[Value]) -> Result<Option<Oid>> {
@@ -143,7 +143,7 @@ fn condemn(vm: &mut Machine, oid: Oid, doomed: &mut Vec<Oid>) -> Result<()> {
     let object = &mut vm.world_mut().objects[oid];
     object.being_destructed = true;
     if object.wants_destruct_notice {
-        Apply::OnDestruct.call(vm, oid, &[])?;
+        Apply::OnDestruct.call(vm, oid, &[]).map(drop).or_else(|error| evaluation::dismiss(vm, error))?;
     }
     Ok(())
 }
@@ -167,6 +167,7 @@ fn disconnect(vm: &mut Machine, oid: Oid) {
     if object.living || object.extra.is_some() {
         shadows::detach(vm, oid);
         commands::disable(vm, oid);
+        commands::remove_actions(vm, oid, |_, _| true);
         commands::set_living_name(vm, oid, None);
         timers::cancel_all(vm, oid);
     }

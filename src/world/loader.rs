@@ -4,8 +4,10 @@ use std::io;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use hauki_interp::isa::Assembly;
 use hauki_interp::{BlueprintId, Error, Machine, Oid, Result, Value, fail};
 
+use super::activity::{self, Task};
 use super::boot::Vital;
 use super::calls::Apply;
 use super::objects::Objects;
@@ -115,8 +117,12 @@ pub(super) fn build(
     let name = without_extension(&source.path);
     let mut parents = Parents::default();
     let compile_with = |vm: &mut Machine, parents: &mut Parents| {
-        with_compiler(vm, parents, |compiler, host| compiler.compile(source, host))
+        let name = |_: &Machine| format!("compile {}", source.path);
+        activity::span(vm, Task::Compilation, name, |vm| {
+            with_compiler(vm, parents, |compiler, host| compiler.compile(source, host))
+        })
     };
+    vm.world_mut().activity.compiled_lines.add(memchr::memchr_iter(b'\n', &source.text).count());
     while wanted(vm) {
         let parent = match compile_with(vm, &mut parents)? {
             Ok(compiled) => return report(vm, source, &compiled.warnings).map(|()| Some(compiled.program)),
@@ -174,13 +180,13 @@ pub(super) fn conjure(vm: &mut Machine, name: &str, clone_args: Option<&[Value]>
     Ok(Some(oid))
 }
 
-/// The source of the object `name`. The extension that the name has, if any, is tried first.
+/// The source of the object `name`. A name without an extension may have either.
 pub fn read(vm: &mut Machine, name: &str) -> Result<Option<Source>> {
     let Some(name) = Name::parse(name) else { fail!("Read access denied.") };
     if name.clone_number.is_some() {
         fail!("Cannot load a clone.");
     }
-    for extension in name.extension.into_iter().chain(EXTENSIONS) {
+    for extension in EXTENSIONS.into_iter().filter(|&each| name.extension.is_none_or(|only| only == each)) {
         let path = name.path.with_suffix(extension);
         match vm.world().files.source(&path) {
             Ok(text) => {
@@ -198,7 +204,7 @@ pub fn read(vm: &mut Machine, name: &str) -> Result<Option<Source>> {
 
 /// Registers a program and makes its master object, which is held.
 pub(super) fn instantiate(vm: &mut Machine, name: &str, program: Program) -> Result<Oid> {
-    let blueprint = register(vm, name, program)?;
+    let blueprint = register(vm, name, Arc::new(program))?;
     let oid = vm.create_master(blueprint.id)?;
     vm.hold(oid);
     let objects = &mut vm.world_mut().objects;
@@ -218,17 +224,22 @@ pub(super) fn instantiate(vm: &mut Machine, name: &str, program: Program) -> Res
     })
 }
 
-pub(super) fn register(vm: &mut Machine, name: &str, program: Program) -> Result<Arc<Blueprint>> {
-    let id = match vm.register(program.assembly.clone()) {
+pub(super) fn register(vm: &mut Machine, name: &str, program: Arc<Program>) -> Result<Arc<Blueprint>> {
+    let id = match vm.register(Assembly { name: name.into(), ..program.assembly.clone() }) {
         Ok(id) => id,
         Err(error) => fail!("The bytecode of '{name}' was refused: {error}"),
     };
-    Ok(Arc::new(Blueprint { id, program: Arc::new(program), loaded_at: SystemTime::now() }))
+    Ok(Arc::new(Blueprint { id, program, loaded_at: SystemTime::now() }))
 }
 
-/// Compiles a source that inherits nothing, without loading it.
+/// Registers a program for objects that are about to take it. It goes with the last of them.
+pub(super) fn register_unnamed(vm: &mut Machine, program: Arc<Program>) -> Result<Arc<Blueprint>> {
+    register(vm, "", program).inspect(|blueprint| vm.unregister(blueprint.id))
+}
+
+/// Compiles a source of the driver's own, in which a game has no say, without loading it.
 pub(super) fn compile(vm: &mut Machine, source: &Source) -> Result<Program> {
-    match with_compiler(vm, &mut Parents::default(), |compiler, host| compiler.compile(source, host))? {
+    match Compiler::default().compile(source, &mut Sources::built_in(vm, &mut Parents::default())) {
         Ok(compiled) => Ok(compiled.program),
         Err(CompileError::Failed(diagnostics)) => Err(refusal(vm, source, &diagnostics)),
         Err(CompileError::NeedsParent(parent)) => fail!("'{}' cannot inherit '{parent}'.", source.path),

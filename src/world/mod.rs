@@ -4,6 +4,7 @@
 //! change any part of the world. An OID that is held across such a call must be [kept](Hosted::hold), or it could come
 //! to name another object.
 
+pub mod activity;
 pub mod boot;
 pub mod budget;
 pub mod calls;
@@ -11,16 +12,19 @@ pub mod commands;
 pub mod console;
 pub mod evaluation;
 pub mod files;
+pub mod hiding;
 pub mod identities;
 pub mod inventory;
 pub mod lifecycle;
 pub mod loader;
 pub mod master;
 pub mod messages;
+pub mod migration;
 pub mod objects;
 pub mod shadows;
 mod sources;
 pub mod timers;
+pub mod upkeep;
 
 use std::io;
 use std::sync::Arc;
@@ -34,15 +38,18 @@ pub use files::{Access, Files, MudPath};
 pub use master::permit;
 
 pub struct World {
+    pub activity: activity::Activity,
     pub budget: budget::Budget,
     pub commands: commands::Commands,
     pub config: Config,
     pub console: console::Console,
     pub efuns: efuns::State,
     pub files: Files,
+    pub hiding: hiding::Hiding,
     pub identities: identities::Identities,
     pub loader: loader::Loader,
     pub master: master::Master,
+    pub migrations: migration::Migrations,
     pub objects: objects::Objects,
     pub symbols: calls::Symbols,
     pub timers: timers::Timers,

@@ -15,6 +15,7 @@ use super::commands::Action;
 use super::identities::Identity;
 use super::loader::Blueprint;
 use super::timers::Pending;
+use super::upkeep::Upkeep;
 
 #[derive(Default)]
 pub struct Object {
@@ -43,10 +44,13 @@ pub struct Object {
     /// By `set_hide`.
     pub hidden: bool,
     pub wizard: bool,
+    /// By `replace_program`.
+    pub is_replaced: bool,
     pub wants_destruct_notice: bool,
     pub being_destructed: bool,
     /// `None` under the built-in master, until it is changed.
     pub identity: Option<Box<Identity>>,
+    pub upkeep: Option<Box<Upkeep>>,
     pub extra: Option<Box<Extra>>,
 }
 

@@ -8,7 +8,7 @@ use hauki_interp::isa::Code;
 use hauki_interp::{Error, Machine, Value};
 
 use super::loader::{self, Name};
-use super::{Access, Hosted, MudPath, master};
+use super::{Access, Hosted, MudPath, evaluation, master};
 use crate::compiler::{Argument, Dialect, Efun, Host, Include, Parent, Program, Source, Substitute};
 use crate::efuns::{self, prelude};
 
@@ -30,6 +30,8 @@ pub struct Sources<'a> {
     parents: &'a mut Parents,
     /// The folders in which this compilation looks for headers, once it has looked.
     include_path: Option<Vec<String>>,
+    /// The source is the driver's own.
+    is_built_in: bool,
     /// An error of the master's, which fails the load whatever the compiler makes of it.
     pub failure: Option<Error>,
 }
@@ -46,7 +48,11 @@ enum Redirect {
 
 impl<'a> Sources<'a> {
     pub fn new(vm: &'a mut Machine, parents: &'a mut Parents) -> Self {
-        Self { vm, parents, include_path: None, failure: None }
+        Self { vm, parents, include_path: None, is_built_in: false, failure: None }
+    }
+
+    pub fn built_in(vm: &'a mut Machine, parents: &'a mut Parents) -> Self {
+        Self { is_built_in: true, ..Self::new(vm, parents) }
     }
 
     /// Asks `include_file` or `inherit_program`.
@@ -56,7 +62,9 @@ impl<'a> Sources<'a> {
         name: &str,
         args: impl FnOnce(&Machine) -> Result<Vec<Value>, Error>,
     ) -> Redirect {
-        let answer = master::consult(self.vm, question, args).map(|answer| {
+        let answer = master::consult(self.vm, question, args)
+            .or_else(|error| evaluation::dismiss(self.vm, error).map(|()| None));
+        let answer = answer.map(|answer| {
             let Some(answer) = answer else { return Redirect::Unchanged };
             let lines = self.vm.array(answer).and_then(|lines| {
                 lines.iter().try_fold(String::new(), |text, &line| Some(text + self.vm.str(line)? + "\n"))
@@ -76,7 +84,9 @@ impl<'a> Sources<'a> {
         let answer = master::consult(self.vm, "get_include_path", |vm| Ok(vec![vm.new_string(compiling)?]));
         let answer = self.or_refuse(answer);
         let (vm, default) = (&*self.vm, &self.vm.world().loader.include_path);
-        let Some(folders) = answer.and_then(|answer| vm.array(answer)) else { return default.clone() };
+        let Some(folders) = answer.and_then(|answer| vm.array(answer)).filter(|folders| !folders.is_empty()) else {
+            return default.clone();
+        };
         let expand = |folder: &str| if folder == ":DEFAULT:" { default.clone() } else { vec![folder.to_owned()] };
         folders.iter().filter_map(|&folder| vm.str(folder)).flat_map(expand).collect()
     }
@@ -138,8 +148,10 @@ impl Host for Sources<'_> {
         let (name, text) = match &redirect {
             Redirect::Unchanged => (name, None),
             Redirect::Path(path) => (path.as_str(), None),
-            Redirect::Text(text) => (name, Some(text)),
-            Redirect::Refused => return Parent::Refused(format!("the master refuses to let `{name}` be inherited")),
+            Redirect::Text(text) if !text.is_empty() => (name, Some(text)),
+            Redirect::Text(_) | Redirect::Refused => {
+                return Parent::Refused(format!("the master refuses to let `{name}` be inherited"));
+            }
         };
         let Some(parsed) = Name::parse(name) else { return Parent::Refused(format!("illegal path `{name}`")) };
         let path = parsed.path.as_str();
@@ -167,17 +179,22 @@ impl Host for Sources<'_> {
     }
 
     fn may_override(&mut self, file: &str, name: &str, compiling: &str) -> bool {
+        if self.is_built_in {
+            return true;
+        }
+        let stem =
+            file.rsplit_once('.').filter(|(_, extension)| !extension.contains('/')).map_or(file, |parts| parts.0);
         let answer = master::allows(self.vm, "valid_override", |vm| {
-            [loader::without_extension(file), name, compiling].into_iter().map(|text| vm.new_string(text)).collect()
+            [stem, name, compiling].into_iter().map(|text| vm.new_string(text)).collect()
         });
         self.or_refuse(answer)
     }
 
     fn simul_efuns(&self) -> Option<Arc<Program>> {
-        super::program(self.vm, self.vm.world().loader.simul_efuns?).cloned()
+        super::program(self.vm, self.vm.world().loader.simul_efuns.filter(|_| !self.is_built_in)?).cloned()
     }
 
     fn dialect(&self) -> Arc<Dialect> {
-        self.vm.world().config.dialect.clone()
+        if self.is_built_in { Arc::default() } else { self.vm.world().config.dialect.clone() }
     }
 }

@@ -8,10 +8,12 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use hauki_interp::isa::Origin;
-use hauki_interp::{Machine, Oid, Result, Value};
+use hauki_interp::{Machine, Oid, Result, Value, fail};
 
+use super::activity::{self, Task};
 use super::calls::{self, Apply};
-use super::{Hosted, World, commands, evaluation};
+use super::{Hosted, World, commands, evaluation, identities, migration};
+use crate::config::Int;
 
 /// How far game time may lag. Without a bound, a chain of `call_out(f, 0)` would hold back every later timer.
 const MAX_LAG: Duration = Duration::from_millis(250);
@@ -31,8 +33,12 @@ enum Timer {
     CallOut {
         owner: Oid,
         call: Value,
+        /// How many call-outs without a delay have set one the next, up to this one.
+        chain: u64,
     },
     HeartBeat(Oid),
+    /// Work of the driver's own, and the time until it is done again.
+    Chore(fn(&mut Machine), Duration),
 }
 
 /// The timers of one object.
@@ -60,6 +66,8 @@ pub struct Timers {
     /// The real time at which game time was zero. The clock starts when a timer is first waited for.
     epoch: Option<Instant>,
     heart_period: Duration,
+    /// That of the call-out that is running.
+    chain: u64,
 }
 
 impl Timers {
@@ -70,6 +78,20 @@ impl Timers {
     fn key_after(&mut self, delay: Duration) -> Key {
         self.last_handle += 1;
         Key { due: self.now + delay.min(MAX_DELAY), handle: self.last_handle }
+    }
+
+    pub fn now(&self) -> Duration {
+        self.now
+    }
+
+    /// Has `job` run again and again. It must make evaluations of its own to run LPC.
+    pub fn add_chore(&mut self, period: Duration, job: fn(&mut Machine)) {
+        let key = self.key_after(period);
+        self.queue.insert(key, Timer::Chore(job, period));
+    }
+
+    pub fn owner_of(&self, key: Key) -> Option<Oid> {
+        if let Timer::CallOut { owner, .. } = self.queue.get(&key)? { Some(*owner) } else { None }
     }
 
     pub fn key_of(&self, handle: i64) -> Option<Key> {
@@ -103,11 +125,17 @@ fn pending(vm: &Machine, oid: Oid) -> Option<&Pending> {
 
 /// Schedules a call of a closure or a named function, and gives its handle.
 pub fn call_out(vm: &mut Machine, owner: Oid, function: Value, delay: Duration, args: &[Value]) -> Result<i64> {
-    let head = [vm.handle_or_zero(vm.world().commands.player), function];
+    let world = vm.world();
+    let chain = if delay.is_zero() { world.timers.chain + 1 } else { 0 };
+    if chain > world.config.size(Int::CallOutZeroNestLevel).max(1) as u64 {
+        fail!("Nesting call_out(0) level limit exceeded: {}", chain - 1);
+    }
+    let player = world.commands.player.filter(|_| world.config.flag(Int::ThisPlayerInCallOut));
+    let head = [vm.handle_or_zero(player), function];
     let call = vm.pin(vm.new_array_from(head.len() + args.len(), head.into_iter().chain(args.iter().copied()))?);
     let World { timers, objects, .. } = vm.world_mut();
     let key = timers.key_after(delay);
-    timers.queue.insert(key, Timer::CallOut { owner, call });
+    timers.queue.insert(key, Timer::CallOut { owner, call, chain });
     timers.due.insert(key.handle, key.due);
     objects[owner].extra_mut().timers.call_outs.insert(key);
     Ok(key.handle)
@@ -119,21 +147,21 @@ pub fn call_outs(vm: &Machine, owner: Option<Oid>) -> impl Iterator<Item = CallO
     let own = owner.and_then(|owner| pending(vm, owner)).into_iter().flat_map(|pending| &pending.call_outs);
     let all = owner.is_none().then(|| queue.keys()).into_iter().flatten();
     own.chain(all).filter_map(move |&key| match *queue.get(&key)? {
-        Timer::CallOut { owner, call } => Some(CallOut { key, owner, function: *vm.array(call)?.get(1)? }),
-        Timer::HeartBeat(_) => None,
+        Timer::CallOut { owner, call, .. } => Some(CallOut { key, owner, function: *vm.array(call)?.get(1)? }),
+        Timer::HeartBeat(_) | Timer::Chore(..) => None,
     })
 }
 
 pub fn cancel(vm: &mut Machine, key: Key) {
     let World { timers, objects, .. } = vm.world_mut();
     match timers.queue.remove(&key) {
-        Some(Timer::CallOut { owner, call }) => {
+        Some(Timer::CallOut { owner, call, .. }) => {
             timers.due.remove(&key.handle);
             objects[owner].extra_mut().timers.call_outs.remove(&key);
             vm.unpin(call);
         }
         Some(Timer::HeartBeat(oid)) => objects[oid].extra_mut().timers.heart = None,
-        None => {}
+        Some(Timer::Chore(..)) | None => {}
     }
 }
 
@@ -181,6 +209,7 @@ pub fn fire_due(vm: &mut Machine) -> Result<()> {
     loop {
         let mark = vm.mark();
         fire_first(vm)?;
+        migration::settle(vm)?;
         vm.release_to(mark);
         let world = vm.world_mut();
         if world.timers.wait() != Some(Duration::ZERO) {
@@ -207,7 +236,14 @@ fn fire_first(vm: &mut Machine) -> Result<()> {
     let Some((&key, timer)) = timers.queue.first_key_value() else { return Ok(()) };
     timers.now = timers.now.max(key.due);
     match *timer {
-        Timer::CallOut { owner, call } => {
+        Timer::Chore(job, period) => {
+            timers.catch_up();
+            timers.queue.remove(&key);
+            timers.add_chore(period, job);
+            job(vm);
+            Ok(())
+        }
+        Timer::CallOut { owner, call, chain } => {
             timers.catch_up();
             let call = vm.array(vm.keep(call)).unwrap_or_default().to_vec();
             cancel(vm, key);
@@ -216,7 +252,16 @@ fn fire_first(vm: &mut Machine) -> Result<()> {
                 return Ok(());
             }
             let player = vm.object(player);
-            commands::as_player(vm, player, |vm| calls::call_back(vm, owner, function, args, Origin::Timer).map(drop))
+            vm.world_mut().timers.chain = chain;
+            let name = |vm: &Machine| {
+                let function = vm.closure(function).map_or(vm.str(function), |each| Some(&each.entry().code().name));
+                format!("call_out {} in {}", function.unwrap_or_default(), super::object_name(vm, owner))
+            };
+            let result = activity::span(vm, Task::Timer, name, |vm| {
+                commands::as_player(vm, player, |vm| calls::call_back(vm, owner, function, args, Origin::Timer))
+            });
+            vm.world_mut().timers.chain = 0;
+            result.map(drop)
         }
         Timer::HeartBeat(oid) => {
             timers.catch_up();
@@ -225,10 +270,14 @@ fn fire_first(vm: &mut Machine) -> Result<()> {
             schedule_beat(vm.world_mut(), oid, key.handle, periods);
             vm.hold(oid);
             let player = Some(oid).filter(|&oid| vm.world().objects[oid].living);
+            let name = |vm: &Machine| format!("heart_beat in {}", super::object_name(vm, oid));
+            identities::credit(vm, oid, |identity| &mut identity.heart_beats);
             // A heart that fails would only fail again.
-            commands::as_player(vm, player, |vm| Apply::HeartBeat.call(vm, oid, &[]))
-                .map(drop)
-                .inspect_err(|_| set_heart_beat(vm, oid, 0))
+            activity::span(vm, Task::Timer, name, |vm| {
+                commands::as_player(vm, player, |vm| Apply::HeartBeat.call(vm, oid, &[]))
+            })
+            .map(drop)
+            .inspect_err(|_| set_heart_beat(vm, oid, 0))
         }
     }
 }

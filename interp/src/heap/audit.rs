@@ -10,7 +10,7 @@ use crate::{Oid, Tag, Value};
 
 impl Heap {
     /// The handle of each node that is in use.
-    fn handles(&self) -> impl Iterator<Item = Value> {
+    pub(super) fn handles(&self) -> impl Iterator<Item = Value> {
         let first = (self.layout.objects / size_of::<Node>()) as u32;
         (0..self.oid_top()).chain(first..self.node_top.get()).filter_map(|index| {
             let node = self.node(Value::handle(index, Tag::Box));

@@ -47,10 +47,28 @@ impl<'a> ClosureView<'a> {
     }
 }
 
+#[inline(always)]
+fn head(entry: &Entry, anchor: Value, owner: Value) -> [Value; BOUND] {
+    let address = core::ptr::from_ref(entry).expose_provenance() as u64;
+    [Value(address as u32), Value((address >> 32) as u32), Value(entry.body().hash), anchor, owner]
+}
+
 impl Heap {
+    /// Every closure that exists. It walks the whole ledger.
+    pub fn closures(&self) -> impl Iterator<Item = Value> {
+        self.handles().filter(|handle| handle.is(Tag::Closure))
+    }
+
+    pub(crate) fn redirect(&mut self, closure: Value, entry: &Entry, anchor: Value) {
+        let Some(&[.., old_anchor, owner]) = self.closure(closure).map(|old| &old.words[..BOUND]) else { return };
+        let words = self.address::<[Value; BOUND]>(self.node(closure).data);
+        // SAFETY: a closure's payload starts with these words, and `&mut self` rules out a view of them.
+        unsafe { words.write(head(entry, self.retain(anchor), owner)) };
+        self.release(old_anchor);
+    }
+
     pub(crate) fn make_closure(&self, entry: &Entry, anchor: Value, owner: Value, bound: &[Value]) -> Result<Value> {
-        let address = core::ptr::from_ref(entry).expose_provenance() as u64;
-        let head = [Value(address as u32), Value((address >> 32) as u32), Value(entry.body().hash), anchor, owner];
+        let head = head(entry, anchor, owner);
         self.allocate((Tag::Closure, Kind::Closure as u8), (bound.len(), BOUND + bound.len()), |to| {
             to[..BOUND].copy_from_slice(&head);
             to[BOUND..].copy_from_slice(bound);

@@ -93,6 +93,10 @@ impl ObjectNode {
     pub const DESTRUCTED: u32 = 0x4;
     /// Calls to it must ask the host where to go.
     pub const SHADOWED: u32 = 0x8;
+    /// The next call from outside it clears this.
+    pub const WATCHED: u32 = 0x10;
+    /// A `CALL_OTHER` to an object with any of these is left to the machine.
+    pub const UNUSUAL: u32 = Self::DESTRUCTED | Self::SHADOWED | Self::WATCHED;
 }
 
 /// A line of the global cache of `CALL_OTHER` look-ups.

@@ -130,6 +130,16 @@ impl Heap {
         &self.limits
     }
 
+    /// Takes the limits on the size of one value from `limits`. Values that are larger already stay.
+    pub fn set_size_limits(&mut self, Limits { string_bytes, buffer_bytes, elements, keys, .. }: Limits) {
+        self.limits = Limits { string_bytes, buffer_bytes, elements, keys, ..self.limits };
+    }
+
+    /// How many variables, elements, frames and temporaries hold a value. A live object holds itself once.
+    pub fn holders(&self, value: Value) -> u32 {
+        if value.is_counted() { self.node(value).count } else { 0 }
+    }
+
     #[inline(always)]
     pub(crate) fn base(&self) -> *mut u8 {
         self.base.as_ptr()

@@ -102,18 +102,33 @@ impl Heap {
         if self.objects.free_oids.is_empty() && self.objects.top > capacity {
             fail!("Too many objects: the limit is {capacity}.");
         }
-        let state_offset = self.take_state(var_count)?;
+        let state_offset = self.take_nil_state(var_count)?;
         let oid = self.objects.free_oids.pop().unwrap_or(self.objects.top);
         self.objects.top = self.objects.top.max(oid + 1);
         let handle = Value::handle(oid, Tag::Object);
         self.edit(handle, |node| *node = HELD_ONCE);
         self.set_object_node(handle, ObjectNode { blueprint_id, state_offset, var_count: var_count.into(), flags });
-        // SAFETY: `take_state` has just reserved these slots.
-        unsafe { core::slice::from_raw_parts_mut(self.objects.state.add(state_offset as usize), var_count.into()) }
-            .fill(Value::NIL);
         Ok(handle)
     }
 
+    /// Gives an object that no frame runs in a new block of variables.
+    pub(crate) fn renew_state(&mut self, handle: Value, blueprint_id: u32, var_count: u16) -> Result<()> {
+        let (old, state_offset) = (self.object_node(handle), self.take_nil_state(var_count)?);
+        self.set_object_node(handle, ObjectNode { blueprint_id, state_offset, var_count: var_count.into(), ..old });
+        self.free_state(old);
+        Ok(())
+    }
+
+    #[inline]
+    fn take_nil_state(&mut self, var_count: u16) -> Result<u32> {
+        let offset = self.take_state(var_count)?;
+        // SAFETY: `take_state` has just reserved these slots.
+        unsafe { core::slice::from_raw_parts_mut(self.objects.state.add(offset as usize), var_count.into()) }
+            .fill(Value::NIL);
+        Ok(offset)
+    }
+
+    #[inline]
     fn take_state(&mut self, var_count: u16) -> Result<u32> {
         let class = size_class(var_count.into());
         if let Some(offset) = self.objects.free_state.get_mut(usize::from(class)).and_then(Vec::pop) {
@@ -129,6 +144,7 @@ impl Heap {
         Ok(offset)
     }
 
+    #[inline]
     pub(crate) fn set_flag(&mut self, handle: Value, flag: u32, on: bool) {
         let node = self.object_node(handle);
         self.set_object_node(
@@ -141,6 +157,13 @@ impl Heap {
     pub(crate) fn retire(&mut self, handle: Value) {
         let node = self.object_node(handle);
         self.set_object_node(handle, UNUSED);
+        self.free_state(node);
+        self.release(handle);
+    }
+
+    /// Frees the variables that an object had while this was its node.
+    #[inline]
+    fn free_state(&mut self, node: ObjectNode) {
         for index in 0..node.var_count {
             // SAFETY: these slots were the object's until a moment ago, and are not yet on a free list.
             self.release(unsafe { *self.objects.state.add((node.state_offset + index) as usize) });
@@ -150,7 +173,6 @@ impl Heap {
             lists.resize_with(lists.len().max(class + 1), Vec::new);
             lists[class].push(node.state_offset);
         }
-        self.release(handle);
     }
 
     pub(super) fn free_oid(&mut self, handle: Value) {

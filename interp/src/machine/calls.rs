@@ -159,6 +159,7 @@ impl Machine {
         if self.is_destructed(target) || !name.is(Tag::String) {
             return Ok(Callee::Result(Value::NIL));
         }
+        self.set_flag(target, ObjectNode::WATCHED, false);
         let blueprint_id = self.object_node(target).blueprint_id;
         let mut entry = self.look_up(blueprint_id, self.intern(name));
         if entry.is_some_and(|entry| !entry.access.admits(origin, false)) {

@@ -6,7 +6,7 @@ use super::{Callee, Frame, Machine, Start};
 use crate::isa::Origin;
 use crate::native::{REGISTER_ARGUMENTS, stack_pointer};
 use crate::registry::Entry;
-use crate::{BlueprintId, ErrorKind, Oid, Result, Value, fail};
+use crate::{BlueprintId, ErrorKind, ObjectNode, Oid, Result, Value, fail};
 
 impl Machine {
     /// Calls the function `name` in an object, shadowed or not. Gives `None` if it has none that `origin` reaches.
@@ -18,7 +18,9 @@ impl Machine {
         };
         // SAFETY: blueprints are dropped only after the outermost call.
         let entry = unsafe { detach(entry) };
-        self.call(Callee::Function { entry, object: self.valid_handle(oid), origin, bound: &[], args }).map(Some)
+        let object = self.valid_handle(oid);
+        self.heap.set_flag(object, ObjectNode::WATCHED, false);
+        self.call(Callee::Function { entry, object, origin, bound: &[], args }).map(Some)
     }
 
     /// Calls a VTable slot with `current_oid` set to `oid`, which need not be an object of that blueprint, or valid.

@@ -358,7 +358,7 @@ impl Machine {
             return None;
         }
         let ObjectNode { blueprint_id, flags, .. } = self.object_node(object);
-        if flags & (ObjectNode::DESTRUCTED | ObjectNode::SHADOWED) != 0 {
+        if flags & ObjectNode::UNUSUAL != 0 {
             return None;
         }
         let entry = match site.hit(|target| target.blueprint_id == blueprint_id) {

@@ -37,14 +37,53 @@ impl Machine {
         let first = if self.nesting > 0 { self.dying.len().saturating_sub(8) } else { 0 };
         for index in (first..self.dying.len()).rev() {
             let handle = self.dying[index];
-            if !self.has_waiting_frames(handle) && self.frame_records().iter().rev().all(|frame| frame.object != handle)
-            {
+            if !self.is_running(Oid(handle.index())) {
                 self.dying.swap_remove(index);
                 let blueprint = self.registry.get(self.object_node(handle).blueprint_id);
                 self.heap.release(blueprint.map_or(Value::NIL, |blueprint| blueprint.anchor));
                 self.heap.retire(handle);
             }
         }
+    }
+
+    /// Whether any frame, running or waiting, is the object's.
+    #[inline]
+    pub fn is_running(&self, oid: Oid) -> bool {
+        let handle = self.valid_handle(oid);
+        self.has_waiting_frames(handle) || self.frame_records().iter().rev().any(|frame| frame.object == handle)
+    }
+
+    /// Gives a live object that is not running another blueprint, and variables that are all nil.
+    pub fn migrate(&mut self, oid: Oid, id: BlueprintId) -> Result<()> {
+        let handle = self.valid_handle(oid);
+        let (Some(old), Some(new)) = (self.registry.get(self.moi(oid).blueprint_id), self.registry.get(id.0)) else {
+            fail!("There is no such object or blueprint.");
+        };
+        if self.is_destructed(handle) || self.is_running(oid) {
+            fail!("Only a live object that is not running can change its blueprint.");
+        }
+        self.heap.renew_state(handle, id.0, new.var_count)?;
+        self.heap.retain(new.anchor);
+        self.heap.release(old.anchor);
+        Ok(())
+    }
+
+    /// Has a closure run another function from now on, for all who hold it.
+    pub fn redirect_closure(&mut self, closure: Value, id: BlueprintId, slot: u16) -> Result<()> {
+        let found = self.registry.get(id.0).and_then(|each| Some((each.vtable.get(usize::from(slot))?, each.anchor)));
+        let Some((entry, anchor)) = found else { fail!("Blueprint {} has no slot {slot}.", id.0) };
+        self.heap.redirect(closure, entry, anchor);
+        Ok(())
+    }
+
+    /// Notes that nothing has called the object since now. Its next call ends that.
+    pub fn watch(&mut self, oid: Oid) {
+        let handle = self.valid_handle(oid);
+        self.set_flag(handle, ObjectNode::WATCHED, true);
+    }
+
+    pub fn is_watched(&self, oid: Oid) -> bool {
+        self.moi(oid).flags & ObjectNode::WATCHED != 0
     }
 
     /// Sends calls to the object through the route hook, or stops doing so.

@@ -123,7 +123,7 @@ impl<'m> Builder<'m, '_> {
             return self.finish_call(op);
         }
         let object = self.widen(target);
-        let unusual = self.has_object_flags(object, ObjectNode::DESTRUCTED | ObjectNode::SHADOWED);
+        let unusual = self.has_object_flags(object, ObjectNode::UNUSUAL);
         self.expect(unusual, false, Reason::Object);
         let blueprint_id = self.object_field(object, offset_of!(ObjectNode, blueprint_id));
 
@@ -293,8 +293,8 @@ impl<'m> Builder<'m, '_> {
         let words = self.payload(value, Tag::Closure);
         let [entry, object] =
             [(0, Width::U64), (closure::OWNER * size_of::<Value>(), Width::U32)].map(|(offset, width)| {
-                let field = self.field(words, offset, width);
-                self.pure(field.held_by(Some(value)))
+                let field = self.field(words, offset, width).held_by(Some(value));
+                self.read(field.reading(if offset == 0 { Places::CODE } else { Places::NONE }))
             });
         let gone = self.has_object_flags(object, ObjectNode::DESTRUCTED);
         self.require(gone, false, Reason::Error);

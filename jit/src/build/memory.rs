@@ -210,8 +210,12 @@ impl Builder<'_, '_> {
         let index = self.int(self.addresses.objects as i64);
         let node = self.scaled(index, object, 1);
         let field = self.field(node, offset, Width::U32);
-        // The others change only when the object is retired, which its flags show first.
-        self.read(field.reading(if offset == offset_of!(ObjectNode, flags) { Places::OBJECTS } else { Places::NONE }))
+        // The others change when the object is retired, which its flags show first, or migrates, if it is not running.
+        self.read(field.reading(match offset {
+            _ if offset == offset_of!(ObjectNode, flags) => Places::OBJECTS,
+            _ if self.frames.first().is_some_and(|frame| frame.scope.object == object) => Places::NONE,
+            _ => Places::CODE,
+        }))
     }
 
     pub(super) fn has_object_flags(&mut self, object: Val, flags: u32) -> Val {

@@ -37,6 +37,8 @@ impl Places {
     pub const BYTES: Self = Self(1 << 125);
     /// The flags and the lives of objects, and the call cache.
     pub const OBJECTS: Self = Self(1 << 124);
+    /// Which blueprint an object has, and which function a closure has. Only a call can change either.
+    pub const CODE: Self = Self(1 << 122);
     /// The values of mappings.
     pub const ENTRIES: Self = Self(0xffff << ENTRIES);
     pub const MAPPINGS: Self = Self::ENTRIES.or(Self::SHAPES);
