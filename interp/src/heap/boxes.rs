@@ -128,6 +128,13 @@ impl Heap {
         Ok(handle)
     }
 
+    /// Makes a reference name another container, whose count moves, under the same key.
+    pub(crate) fn retarget(&mut self, reference: Value, container: Value) {
+        let old = Value(self.node(reference).len);
+        self.edit(reference, |node| node.len = container.0);
+        self.release(old);
+    }
+
     #[inline]
     pub(crate) fn reference(&self, value: Value) -> Option<(Value, Value)> {
         self.node_of(value, Tag::Box, Kind::Reference).map(|node| (Value(node.len), Value(node.data)))

@@ -17,7 +17,7 @@ numbered! {
         4 MemberSet "SYS_MEMBER_SET",
         /// `(instance, index, operand, operator)`: updates a member in place and gives it.
         5 MemberUpdate "SYS_MEMBER_UPDATE",
-        /// `(sequence, n)`: the position `n` before the end of an array, string or buffer.
+        /// `(sequence, n)`: the position `n` before the end of a sequence. A third argument makes it a string's error.
         6 FromEnd "SYS_FROM_END",
         /// `(sequence, first, last)`: that range, clamped to the ends. Without `last`, up to the end.
         7 RangeGet "SYS_RANGE_GET",
@@ -33,11 +33,11 @@ numbered! {
         12 ClosureAlloc "SYS_CLOSURE_ALLOC",
         /// `(value)`: an array as it is, or a string's characters or a buffer's bytes as an array, for `NEXT`.
         13 Elements "SYS_ELEMENTS",
-        /// `(mapping)`: an array of its keys.
+        /// `(mapping)`: an array of its keys. With a second argument, its error names `foreach`.
         14 Keys "SYS_KEYS",
         /// `(value)`: a reference to a new cell that holds it.
         15 RefCell "SYS_REF_CELL",
-        /// `(container, key)`: a reference to an element, or to a member by index.
+        /// `(container, key)`: a reference to an element (added if missing), a member, or a character's copy.
         16 RefElement "SYS_REF_ELEMENT",
         /// `(index)`: a reference to a variable of the current object.
         17 RefVar "SYS_REF_VAR",

@@ -60,7 +60,7 @@ impl Heap {
                 self.buffer_mut(container).unwrap_or_default()[position] = byte;
             }
             View::String(_) => {
-                let position = self.bounded("String", key, self.length(container))?;
+                let position = self.changeable(container, key)?;
                 let Some(code) = self.int(value) else { fail!("Illegal rhs to char lvalue") };
                 return match u32::try_from(code).ok().and_then(char::from_u32) {
                     Some('\0') => fail!("Strings cannot contain 0 byte."),
@@ -71,6 +71,20 @@ impl Heap {
             _ => return Err(self.cannot_index(container)),
         }
         Ok(Value::NIL)
+    }
+
+    /// `key` as the position of a character that can be assigned to.
+    fn changeable(&self, string: Value, key: Value) -> Result<usize> {
+        let position = match self.int(key) {
+            Some(position) if position as u64 >= self.length(string) as u64 => {
+                fail!("Index out of bounds in string index lvalue.")
+            }
+            _ => self.bounded("String", key, usize::MAX)?,
+        };
+        if self.byte_range(string, position..position + 1).len() > LONGEST_CHARACTER {
+            fail!("Indexed character is multi-codepoint.");
+        }
+        Ok(position)
     }
 
     /// The string with `part` between what comes before `positions.start` and what comes from `positions.end` on.
@@ -209,10 +223,31 @@ impl Heap {
             View::String(text) if self.is_simple(value) => widen(text.as_bytes()),
             View::String(text) => {
                 let characters = (0..self.length(value)).map(|at| character(&text[self.byte_range(value, at..at + 1)]));
-                self.make_array(&[&characters.collect::<Result<alloc::vec::Vec<_>>>()?])
+                let codes: alloc::vec::Vec<_> = characters.map(|code| code.unwrap_or(Value::small(-1))).collect();
+                self.make_array(&[&codes])
             }
             _ => Err(crate::syscall::bad_argument(self, format_args!("2 to foreach"), "array", value)),
         }
+    }
+
+    pub(crate) fn refer_to_element(&mut self, container: Value, key: Value) -> Result<Value> {
+        match self.view(container) {
+            View::Class(_) => {}
+            View::Mapping(mapping) if mapping.get(key).is_none() => self.insert(container, key, Value::NIL)?,
+            View::String(text) => {
+                let position = self.changeable(container, key)?;
+                let copy = self.new_string(&text[self.byte_range(container, position..position + 1)])?;
+                return self.make_reference(copy, Value::ZERO);
+            }
+            // An object here would give a way into its variables.
+            _ => _ = self.index(container, key)?,
+        }
+        self.make_reference(container, key)
+    }
+
+    /// Whether a reference names an entry that has since been deleted, so that a store must not bring it back.
+    fn is_deleted(&self, container: Value, key: Value) -> bool {
+        self.mapping(container).is_some_and(|mapping| mapping.get(key).is_none())
     }
 
     /// The slot that a reference names, if it is no element of an array, mapping or buffer.
@@ -243,8 +278,11 @@ impl Heap {
         match self.fixed_slot(container, key)? {
             // SAFETY: as in `read_reference`.
             Some(slot) => unsafe { self.replace(slot, self.retain(value)) },
-            // A string is a value: the change is lost with its copy.
-            None => self.set_index(container, key, value).map(|copy| self.release(copy))?,
+            None if self.is_deleted(container, key) => {}
+            None => match self.set_index(container, key, value)? {
+                Value::NIL => {}
+                copy => self.retarget(reference, copy),
+            },
         }
         Ok(())
     }
@@ -286,6 +324,11 @@ impl Machine {
         match self.fixed_slot(container, key)? {
             // SAFETY: `fixed_slot` has checked the bounds, and the reference holds the container.
             Some(slot) => unsafe { self.update(slot, by, operand) },
+            None if container.is(Tag::String) || self.is_deleted(container, key) => {
+                let old = self.index(container, key)?;
+                let new = self.binary(by, old, operand, false)?;
+                self.write_reference(reference, new).map(|()| new).inspect_err(|_| self.release(new))
+            }
             None => self.update_index(container, key, by, operand),
         }
     }

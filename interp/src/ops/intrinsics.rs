@@ -2,6 +2,7 @@
 
 use crate::isa::{Intrinsic, Operator, TypeSet};
 use crate::plan::Unary;
+use crate::syscall::bad_argument;
 use crate::{Args, Effects, Machine, Result, Syscall, SyscallFn, Value, fail};
 
 /// Makes the owned result of an operation the temporary that a syscall gives.
@@ -24,7 +25,7 @@ pub(crate) fn core_syscalls() -> impl Iterator<Item = Syscall> {
 }
 
 fn implementation(intrinsic: Intrinsic) -> (Effects, SyscallFn) {
-    use Effects::{Any, Constant, Pure, ReadsFrames};
+    use Effects::{Any, Constant, Pure, ReadsFrames, WritesMappings};
     match intrinsic {
         Intrinsic::MapGet => (Pure, |vm, args| vm.index(args[0], args[1])),
         Intrinsic::MapSet => (Any, owned!(|vm, args| vm.set_index(args[0], args[1], args[2]))),
@@ -34,7 +35,7 @@ fn implementation(intrinsic: Intrinsic) -> (Effects, SyscallFn) {
         Intrinsic::MemberGet => (Pure, member_get),
         Intrinsic::MemberSet => (Any, member_set),
         Intrinsic::MemberUpdate => (Any, owned!(|vm, args| member_update(vm, args))),
-        Intrinsic::FromEnd => (Pure, owned!(|vm, args| vm.position_from_end(args[0], args[1]))),
+        Intrinsic::FromEnd => (Pure, owned!(|vm, args| from_end(vm, args))),
         Intrinsic::RangeGet => (Constant, owned!(|vm, args| vm.range(args[0], args[1], args.values.get(2).copied()))),
         Intrinsic::RangeSet => (Any, owned!(|vm, args| vm.set_range(args[0], args[1], args[2], args[3]))),
         Intrinsic::ArrayAlloc => (Pure, |vm, args| vm.new_array(args.values)),
@@ -44,7 +45,7 @@ fn implementation(intrinsic: Intrinsic) -> (Effects, SyscallFn) {
         Intrinsic::Elements => (Pure, owned!(|vm, args| vm.elements(args[0]))),
         Intrinsic::Keys => (Pure, keys),
         Intrinsic::RefCell => (Pure, owned!(|vm, args| vm.make_reference(vm.new_array(&[args[0]])?, Value::ZERO))),
-        Intrinsic::RefElement => (Pure, owned!(|vm, args| ref_element(vm, args))),
+        Intrinsic::RefElement => (WritesMappings, owned!(|vm, args| vm.refer_to_element(args[0], args[1]))),
         Intrinsic::RefVar => (ReadsFrames, owned!(|vm, args| vm.refer_to_variable(index(args[0])))),
         Intrinsic::RefGet => (Pure, |vm, args| vm.read_reference(args[0])),
         Intrinsic::RefSet => (Any, |vm, args| vm.write_reference(args[0], args[1]).map(|()| Value::NIL)),
@@ -92,13 +93,16 @@ fn map_alloc(vm: &mut Machine, args: &Args<'_>) -> Result<Value> {
 }
 
 fn keys(vm: &mut Machine, args: &Args<'_>) -> Result<Value> {
-    vm.new_column(args.mapping(vm, 0)?, false)
+    match vm.mapping(args[0]) {
+        None if args.has(1) => Err(bad_argument(vm, format_args!("2 to foreach"), "mapping", args[0])),
+        _ => vm.new_column(args.mapping(vm, 0)?, false),
+    }
 }
 
-fn ref_element(vm: &mut Machine, args: &Args<'_>) -> Result<Value> {
-    // An object here would give a way into its variables.
-    if vm.members(args[0]).is_none() {
-        vm.index(args[0], args[1])?;
+#[inline(always)]
+fn from_end(vm: &Machine, args: &Args<'_>) -> Result<Value> {
+    if args.has(2) && vm.str(args[0]).is_some() {
+        fail!("String rindex out of bounds.");
     }
-    vm.make_reference(args[0], args[1])
+    vm.position_from_end(args[0], args[1])
 }

@@ -67,7 +67,11 @@ impl<'a> Checker<'a, '_> {
                 Some(count) => (0..count).map(|_| parameter()).collect(),
                 None => vec![Node::new(Kind::Spread(parameter().into()), Type::MIXED, at)],
             };
-            let call = checker.call_target(target, arguments, at);
+            let call = match target {
+                // The efun cannot see the hidden frame that it would be asked about.
+                Target::Efun(efun) if efun.name == "origin" => Node::string("function pointer", at),
+                target => checker.call_target(target, arguments, at),
+            };
             checker.frame.body.statements.push(Statement::Return(call));
         });
         let code = self.emit(&name, frame, at);

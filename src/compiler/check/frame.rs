@@ -117,6 +117,9 @@ impl<'a> Checker<'a, '_> {
         initialised: bool,
         at: Position,
     ) -> Node {
+        if self.frame.in_default {
+            self.error(at, "a default argument cannot declare a variable");
+        }
         let spare = self.frame.spare.pop_if(|_| initialised && storage == Storage::Plain);
         let local = spare.unwrap_or_else(|| self.frame.new_local(storage));
         self.bind(Binding { name, local, ty, initialised }, at);

@@ -237,6 +237,13 @@ impl<'a> Checker<'a, '_> {
         if returns != Type::UNKNOWN {
             self.require_parameter_types(&function.parameters);
         }
+        if let Some(earlier) = self.layout.function(function.name).map(|slot| &slot.function)
+            && ![returns, earlier.returns].contains(&Type::UNKNOWN)
+            && !typing::compatible(returns, earlier.returns)
+        {
+            let Function { name, program, returns: before, .. } = &**earlier;
+            self.report.warning(function.at, format!("`{name}` returns {returns} here, but {before} in {program}"));
+        }
         if self.declare(function, function.body.is_some()).is_err() {
             return;
         }

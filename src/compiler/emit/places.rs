@@ -101,27 +101,44 @@ impl<'t> Emitter<'t> {
                 self.set_line(node.at);
                 self.apply(Intrinsic::MapGet, &[Held::Register(free + 1), key], free);
             }
-            Kind::Element(container, key) => {
-                self.select(Intrinsic::MapGet, node, container, std::slice::from_ref(key), free)
-            }
-            Kind::Range(container, ends) => self.select(Intrinsic::RangeGet, node, container, ends, free),
+            Kind::Element(container, key) => self.element_from_end(node, container, &key.value, free),
+            Kind::Range(container, ends) => self.range(node, container, ends, free),
             _ => self.value(node, free),
         }
     }
 
     #[inline(never)]
-    fn select(
-        &mut self,
-        intrinsic: Intrinsic,
-        node: &Node,
-        container: &'t Node,
-        offsets: &'t [Offset],
-        result: Register,
-    ) {
+    fn element_from_end(&mut self, node: &Node, container: &'t Node, distance: &'t Node, result: Register) {
+        let mut free = result;
+        let back = self.hold(distance, !node.assigns, &mut free);
+        let sequence =
+            if self.is_variable(container) { Held::Leaf(container) } else { self.hold(container, false, &mut free) };
+        self.set_line(node.at);
+        let (position, register) = (self.count_back(sequence, back, &mut free), free - 1);
+        if !container.ty.array {
+            // Programs can tell this error of a string's from that of a plain index.
+            let (inside, mut signs) = (self.asm.label(), register);
+            if !matches!(distance.kind, Kind::Int(0..)) {
+                self.load(back, free);
+                self.binary(Opcode::Or, free, free, register);
+                signs = free;
+            }
+            self.load_int(free + 1, 0);
+            self.binary(Opcode::Lt, free, signs, free + 1);
+            self.jump_if(false, free, inside);
+            self.apply(Intrinsic::FromEnd, &[sequence, back, Held::Int(1)], free);
+            self.asm.bind(inside);
+        }
+        self.apply(Intrinsic::MapGet, &[sequence, position], free);
+        self.copy(result, free);
+    }
+
+    #[inline(never)]
+    fn range(&mut self, node: &Node, container: &'t Node, offsets: &'t [Offset], result: Register) {
         let mut free = result;
         let (container, mut operands) = self.indexed(container, offsets, false, !node.assigns, node.at, &mut free);
         operands.insert(0, container.value);
-        self.apply(intrinsic, &operands, free);
+        self.apply(Intrinsic::RangeGet, &operands, free);
         self.copy(result, free);
     }
 

@@ -1,7 +1,7 @@
 //! `ref` arguments and loop variables.
 //!
-//! A string is a value, so nothing can refer into one. A reference to a character is a cell that
-//! holds a copy, and after a call the copy is stored back.
+//! A string is a value, so nothing can refer into one. A reference to a character holds a
+//! copy, and after a call the copy is stored back.
 
 use hauki_interp::isa::Intrinsic;
 
@@ -26,22 +26,9 @@ impl<'t> Emitter<'t> {
             Place::Member(instance, index) => {
                 self.apply(Intrinsic::RefElement, &[instance, Held::Int(index as i64)], free)
             }
-            Place::Element(ref container, key) if container.may_be_string() => {
-                self.refer_to_element_or_character([container.value, key], free);
-            }
             Place::Element(ref container, key) => self.apply(Intrinsic::RefElement, &[container.value, key], free),
             Place::Range(..) => unreachable!("the checker refuses a reference to a range"),
         }
-    }
-
-    pub(super) fn refer_to_element_or_character(&mut self, container_and_key: [Held<'t>; 2], free: Register) {
-        let (in_place, done) = (self.skip_unless_string(container_and_key[0], free), self.asm.label());
-        self.apply(Intrinsic::MapGet, &container_and_key, free + 1);
-        self.intrinsic(free, 1, Intrinsic::RefCell);
-        self.jump(done);
-        self.asm.bind(in_place);
-        self.apply(Intrinsic::RefElement, &container_and_key, free);
-        self.asm.bind(done);
     }
 
     #[inline(never)]

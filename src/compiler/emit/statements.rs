@@ -110,7 +110,10 @@ impl<'t> Emitter<'t> {
             self.copy(array + 1, collection);
         }
         self.set_line(foreach.collection.at);
-        self.intrinsic(array, 1, if foreach.key.is_some() { Intrinsic::Keys } else { Intrinsic::Elements });
+        match foreach.key {
+            Some(_) => self.apply(Intrinsic::Keys, &[Held::Register(array + 1), Held::Int(1)], array),
+            None => self.intrinsic(array, 1, Intrinsic::Elements),
+        }
         self.load_int(array + 1, 0);
         let jumps = Jumps { on_break: self.asm.label(), on_continue: self.asm.label() };
         let (head, cursor) = (self.asm.here(), self.narrow(array));
@@ -135,14 +138,12 @@ impl<'t> Emitter<'t> {
         }
         match (&value.kind, key) {
             (&Kind::Local(local), _) if *by_ref => {
-                if key.is_some() {
-                    self.apply(Intrinsic::RefElement, &operands, result);
-                } else {
+                if key.is_none() {
                     // NEXT has already counted past the element.
                     self.load_int(element, 1);
                     self.binary(Opcode::Sub, element, element - 1, element);
-                    self.refer_to_element_or_character(operands, result);
                 }
+                self.apply(Intrinsic::RefElement, &operands, result);
                 self.store_slot(local, result);
             }
             (_, Some(_)) => {

@@ -43,11 +43,13 @@ pub fn run(text: &[u8], from: Cursor, symbols: &mut Symbols) -> Run {
     let mut lexer = Lexer::new(text, from, symbols);
     let mut directives = Vec::new();
     let mut last_line = 0;
-    // The first `//` or directive would swallow the rest of such a file.
-    if from.line == 1 && physical_line(text) == text.len() && text.trim_ascii().contains(&b'\r') {
-        lexer.start = Position { file: 0, line: 1, offset: from.offset as u32 };
-        lexer.error("the lines of this file end in CR alone; save it with LF or CR LF");
-        return Run { tokens: lexer.tokens, directives, next: None };
+    if from == Cursor::start_of(text)
+        && let Some((offset, problem)) = flaw(text)
+    {
+        lexer.advance(offset.saturating_sub(from.offset));
+        lexer.start = Position { file: 0, line: lexer.line, offset: lexer.offset as u32 };
+        lexer.push(Kind::Directive, "#");
+        return Run { tokens: lexer.tokens, directives: vec![Directive::Error(problem.to_owned())], next: None };
     }
     while let Some(byte) = lexer.skip_blanks() {
         if byte == b'#' && lexer.line != last_line {
@@ -68,6 +70,15 @@ pub fn run(text: &[u8], from: Cursor, symbols: &mut Symbols) -> Run {
         }
     }
     Run { tokens: lexer.tokens, directives, next: None }
+}
+
+/// Where and why the text cannot be read as a source at all.
+fn flaw(text: &[u8]) -> Option<(usize, &'static str)> {
+    // The first `//` or directive would swallow the rest of such a file.
+    if physical_line(text) == text.len() && text.trim_ascii().contains(&b'\r') {
+        return Some((0, "the lines of this file end in CR alone; save it with LF or CR LF"));
+    }
+    Some((memchr::memchr(0, text)?, "this file holds a NUL byte; it is damaged, or was saved as UTF-16"))
 }
 
 /// The tokens of a piece of text that is not a file: a predefined macro, or the result of `##`.

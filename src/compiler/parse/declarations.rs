@@ -169,6 +169,10 @@ impl<'a> Parser<'a, '_> {
             let mut parameter = parser.parameter()?;
             parameter.default = parser.eat(Kind::Colon).then(|| parser.expression()).transpose()?;
             parameter.rest = parser.eat(Kind::Ellipsis);
+            if (parser.peek(), parser.peek_at(1)) == (Kind::Comma, Kind::CloseParen) {
+                parser.bump();
+                return Err(parser.expected("a parameter"));
+            }
             Ok(parameter)
         })?;
         self.expect(Kind::CloseParen, ")")?;

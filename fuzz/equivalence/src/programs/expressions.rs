@@ -77,7 +77,7 @@ const CALLBACKS: &[(Sort, usize, &str)] = &[
 
 pub fn int_literal(n: i64) -> String {
     match n {
-        i64::MIN => "MIN_INT".into(),
+        i64::MIN => "(MIN_INT - 1)".into(),
         _ if n < 0 => format!("({n})"),
         _ => n.to_string(),
     }

@@ -129,7 +129,7 @@ impl Writer<'_, '_> {
             self.line(format!("{name} = {value};"));
         }
         self.line(
-            "odd = ({ 1, 0.5, \"north\", g3, g4, g5, g6, g7, g8, g9, 0, ([ ])[0], 0.0, MIN_INT, \"\", ({ }) });\n}",
+            "odd = ({ 1, 0.5, \"north\", g3, g4, g5, g6, g7, g8, g9, 0, ([ ])[0], 0.0, (MIN_INT - 1), \"\", ({ }) });\n}",
         );
         let probes: Vec<_> = probes().map(int_literal).collect();
         declarations += &format!("int *probes = ({{ {} }});\n", probes.join(", "));
