@@ -27,6 +27,7 @@ mod numerals;
 mod objects;
 mod operators;
 mod ordering;
+mod parser;
 pub mod prelude;
 mod programs;
 mod random;
@@ -80,6 +81,7 @@ pub const FAMILIES: &[Family] = &[
     Family { title: "Calls and closures", efuns: calls::EFUNS },
     Family { title: "Environments", efuns: environments::EFUNS },
     Family { title: "Livings and commands", efuns: commands::EFUNS },
+    Family { title: "The parser", efuns: parser::EFUNS },
     Family { title: "Connected users", efuns: users::EFUNS },
     Family { title: "Messages", efuns: messages::EFUNS },
     Family { title: "Timers", efuns: timers::EFUNS },
@@ -95,6 +97,7 @@ pub const FAMILIES: &[Family] = &[
 #[derive(Default)]
 pub struct State {
     clock: time::Clock,
+    parser: parser::State,
     random: Option<fastrand::Rng>,
     text: text::State,
 }

@@ -11,7 +11,7 @@ use crate::compiler::Modifiers;
 #[inline]
 pub fn receiver(vm: &Machine, oid: Oid, name: Value, origin: Origin) -> Oid {
     let objects = &vm.world().objects;
-    if objects[oid].extra.is_none() {
+    if objects[oid].shadowed_by().or(objects[oid].shadowing()).is_none() {
         return oid;
     }
     let (caller, name) = (vm.current_oid(), vm.str(name).unwrap_or_default());
