@@ -6,6 +6,7 @@ use cap_std::fs::Dir;
 use hauki_interp::isa::{Intrinsic, Listing, Origin};
 use hauki_interp::{Machine, Oid, Setup, Value};
 
+use crate::compiler::Diagnostic;
 use crate::config::Text;
 use crate::memory::Reservation;
 use crate::world::boot::{self, Vital};
@@ -15,6 +16,7 @@ use crate::world::hiding::Hiding;
 use crate::world::identities::Identities;
 use crate::world::loader::{self, Loader};
 use crate::world::master::{self, Master};
+use crate::world::survey::Survey;
 use crate::world::timers::{self, Timers};
 use crate::world::{self, Files, Hosted, MudPath, Stop, World, calls, commands, evaluation, upkeep};
 use crate::{Error, Options, Stages, efuns, native};
@@ -33,6 +35,7 @@ use crate::{Error, Options, Stages, efuns, native};
 pub struct Vm {
     machine: Machine,
     skip_waits: bool,
+    survey: Survey,
 }
 
 impl Vm {
@@ -72,7 +75,7 @@ impl Vm {
         let setup = Setup { limits, memory, syscalls, hooks: World::HOOKS, host };
         let mut machine = Machine::new(setup).map_err(Error::Lpc)?;
         native::install(&mut machine, jit);
-        Ok(Self { machine, skip_waits })
+        Ok(Self { machine, skip_waits, survey: Survey::default() })
     }
 
     /// The machine, to make and read values.
@@ -169,6 +172,15 @@ impl Vm {
             self.scoped(timers::fire_due)?;
         }
         Ok(())
+    }
+
+    /// Whether a file compiles, and the diagnostics of it and of the parents that it is the first to need. No LPC runs,
+    /// which leaves the VM unfit for anything but more checks.
+    pub fn check(&mut self, file: &str) -> Result<(bool, Vec<Diagnostic>), Error> {
+        let mut survey = std::mem::take(&mut self.survey);
+        let verdict = self.scoped(|vm| survey.check(vm, file));
+        self.survey = survey;
+        verdict
     }
 
     /// The AST of a file, as JSON.

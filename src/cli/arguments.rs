@@ -14,6 +14,8 @@ pub enum Command {
     Run(Run),
     /// Run the game that a FluffOS config file describes
     Serve(Serve),
+    /// Compile files, or a whole mudlib, without running anything
+    Check(Check),
     /// Print the syntax tree of FILE as JSON
     Ast(Script),
     /// Print the VTable, constants and bytecode of FILE
@@ -46,6 +48,33 @@ pub struct Serve {
 pub struct Game {
     /// A FluffOS config file
     pub config: PathBuf,
+    #[command(flatten)]
+    pub dialect: DialectFlags,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Source files, or folders of them [default: the whole mudlib]
+    #[arg(value_name = "PATH", required_unless_present_any = ["config", "root"])]
+    pub paths: Vec<PathBuf>,
+    /// Take the mudlib, its include folders and its simul_efuns from this FluffOS config file
+    #[arg(long, value_name = "CONFIG")]
+    pub config: Option<PathBuf>,
+    /// The mudlib's root [default: each PATH, or the folder of a file]
+    #[arg(long, value_name = "FOLDER", conflicts_with = "config")]
+    pub root: Option<PathBuf>,
+    /// Look for headers in this folder of the mudlib first
+    #[arg(short = 'I', long, value_name = "FOLDER")]
+    pub include: Vec<String>,
+    /// Print each diagnostic as a line of JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub dialect: DialectFlags,
+}
+
+#[derive(Args)]
+pub struct DialectFlags {
     /// Take the options that FluffOS is built with from this header
     #[arg(long, value_name = "FILE")]
     pub local_options: Option<PathBuf>,

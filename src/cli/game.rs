@@ -9,10 +9,10 @@ use hauki::config::Config;
 use hauki::{Error, Options, Vm};
 
 use super::Failure;
-use super::arguments::{Game, Serve};
+use super::arguments::{DialectFlags, Serve};
 
 pub fn serve(command: &Serve) -> Result<(), Failure> {
-    let config = command.game.config()?;
+    let config = command.game.dialect.read_config(&command.game.config)?;
     let log = Box::new(Log::open(&config));
     let mut vm = Vm::new(Options { jit: command.jit.mode(), log, ..Options::for_game(config) })?;
     let result = vm.boot(&command.flags).and_then(|()| vm.serve());
@@ -24,10 +24,10 @@ pub fn serve(command: &Serve) -> Result<(), Failure> {
     Ok(result?)
 }
 
-impl Game {
+impl DialectFlags {
     /// Reads the config file, and prints the warnings about it.
-    pub fn config(&self) -> Result<Config, Failure> {
-        let (dialect, path) = (self.dialect()?, &self.config);
+    pub fn read_config(&self, path: &Path) -> Result<Config, Failure> {
+        let dialect = self.dialect()?;
         let bytes = read(path)?;
         let (config, warnings) = Config::read(&dialect.encoding().decode(&bytes).0, dialect.clone())
             .map_err(|error| Failure::Input(format!("{}: {error}", path.display())))?;
@@ -37,7 +37,7 @@ impl Game {
         Ok(config)
     }
 
-    fn dialect(&self) -> Result<Dialect, Failure> {
+    pub fn dialect(&self) -> Result<Dialect, Failure> {
         let mut dialect = Dialect::default();
         if let Some(path) = &self.local_options {
             let at_file = |error| Failure::Input(format!("{}: {error}", path.display()));

@@ -1,10 +1,11 @@
 //! Runs a command line, and turns its outcome into messages and a status.
 
 mod arguments;
+mod check;
 mod game;
 
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -45,6 +46,7 @@ fn perform(command: Command) -> Result<(), Failure> {
     let text = match command {
         Command::Run(command) => return run(&command),
         Command::Serve(command) => return game::serve(&command),
+        Command::Check(command) => return check::check(&command),
         Command::Ast(script) => {
             let (mut vm, name) = open(&script, Options::default())?;
             vm.ast_json(&name)? + "\n"
@@ -79,19 +81,30 @@ fn run(command: &Run) -> Result<(), Failure> {
 
 /// A VM for the script's mudlib, and the script's name in that.
 fn open(Script { file, root }: &Script, options: Options) -> Result<(Vm, String), Failure> {
-    let real =
-        |path: &Path| path.canonicalize().map_err(|cause| Error::Setup(format!("open {}", path.display()), cause));
     let path = real(file)?;
-    if !path.is_file() || !path.extension().is_some_and(|extension| extension == "lpc" || extension == "c") {
+    if !path.is_file() || !is_source(&path) {
         return Err(Failure::Usage(format!("{} is not a .lpc or .c file", file.display())));
     }
     let root = real(root.as_deref().or(path.parent()).unwrap_or(&path))?;
-    let Ok(inside) = path.strip_prefix(&root) else {
+    let name = name_in(&root, &path)?;
+    Ok((Vm::new(Options { root: Some(root), ..options })?, name))
+}
+
+fn real(path: &Path) -> Result<PathBuf, Error> {
+    path.canonicalize().map_err(|cause| Error::Setup(format!("open {}", path.display()), cause))
+}
+
+fn is_source(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "lpc" || extension == "c")
+}
+
+/// A file's name in the mudlib. Both paths are real.
+fn name_in(root: &Path, file: &Path) -> Result<String, Failure> {
+    let Ok(inside) = file.strip_prefix(root) else {
         return Err(Failure::Usage(format!("{} is not inside the root {}", file.display(), root.display())));
     };
     let Some(name) = inside.to_str() else {
         return Err(Failure::Usage(format!("the name of {} is not UTF-8", file.display())));
     };
-    let name = format!("/{}", name.replace(std::path::MAIN_SEPARATOR, "/"));
-    Ok((Vm::new(Options { root: Some(root), ..options })?, name))
+    Ok(format!("/{}", name.replace(std::path::MAIN_SEPARATOR, "/")))
 }

@@ -9,6 +9,12 @@ pub enum Severity {
     Warning,
 }
 
+impl Severity {
+    pub fn name(self) -> &'static str {
+        if self == Self::Error { "error" } else { "warning" }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     pub severity: Severity,
@@ -26,15 +32,28 @@ pub struct Diagnostic {
     pub included_from: Vec<(Arc<str>, u32)>,
 }
 
+impl Diagnostic {
+    /// An error about a whole file.
+    pub fn about_file(file: &str, message: &str) -> Self {
+        Self {
+            severity: Severity::Error,
+            message: message.to_owned(),
+            suggestion: None,
+            file: file.into(),
+            line: 1,
+            column: 1,
+            excerpt: Default::default(),
+            included_from: Vec::new(),
+        }
+    }
+}
+
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (file, line) in &self.included_from {
             writeln!(f, "In file included from {file}:{line}:")?;
         }
-        let severity = match self.severity {
-            Severity::Error => "error",
-            Severity::Warning => "warning",
-        };
+        let severity = self.severity.name();
         let (before, after) = &self.excerpt;
         // Tabs stay tabs, so that the caret lines up at any tab width.
         let indent: String = before.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
@@ -42,6 +61,9 @@ impl fmt::Display for Diagnostic {
         match &self.suggestion {
             Some(name) => writeln!(f, "; did you mean `{name}`?")?,
             None => writeln!(f)?,
+        }
+        if before.is_empty() && after.is_empty() {
+            return Ok(());
         }
         writeln!(f, "{:5} | {before}{after}", self.line)?;
         writeln!(f, "{:width$} | {indent}^", "", width = self.line.to_string().len().max(5))

@@ -13,11 +13,11 @@ use super::calls::Apply;
 use super::objects::Objects;
 use super::sources::{Parents, Prelude, Sources};
 use super::{Access, Hosted, MudPath, commands, identities, lifecycle, master};
-use crate::compiler::{CompileError, Compiler, Diagnostics, Program, Source};
+use crate::compiler::{CompileError, Compiler, Diagnostics, Parent, Program, Source};
 use crate::config::Int;
 
 /// Programs that inherit one from the next, whatever the config allows: each takes some of the stack.
-const MAX_INHERIT_DEPTH: usize = 100;
+pub(super) const MAX_INHERIT_DEPTH: usize = 100;
 const EXTENSIONS: [&str; 2] = [".lpc", ".c"];
 
 /// A program that the machine has registered.
@@ -141,7 +141,8 @@ pub(super) fn build(
         let loaded = load_file(vm, &parent, parents.given.take(), heirs)?;
         let loaded = loaded.and_then(|oid| super::program(vm, oid).cloned());
         let is_missing = loaded.is_none();
-        parents.loaded.insert(without_extension(&parent).to_owned(), loaded);
+        let missing = || Parent::Refused(format!("cannot find the inherited file `{}`", without_extension(&parent)));
+        parents.loaded.insert(without_extension(&parent).to_owned(), loaded.map_or_else(missing, Parent::Loaded));
         if is_missing {
             // Compiling once more shows where the file is named.
             if let Err(CompileError::Failed(diagnostics)) = compile_with(vm, &mut parents)? {
@@ -253,7 +254,7 @@ pub fn ast_json(vm: &mut Machine, source: &Source) -> Result<String> {
 }
 
 /// The compiler is taken out of the world meanwhile, so a compilation that the master starts gets a fresh one.
-fn with_compiler<T>(
+pub(super) fn with_compiler<T>(
     vm: &mut Machine,
     parents: &mut Parents,
     job: impl FnOnce(&mut Compiler, &mut Sources) -> T,

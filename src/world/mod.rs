@@ -23,6 +23,7 @@ pub mod migration;
 pub mod objects;
 pub mod shadows;
 mod sources;
+pub mod survey;
 pub mod timers;
 pub mod upkeep;
 

@@ -15,9 +15,8 @@ use crate::efuns::{self, prelude};
 /// What lasts from one attempt at compiling a file to the next.
 #[derive(Default)]
 pub struct Parents {
-    /// Those that were loaded for it, by name, or `None` for one that was not found. They serve even if `create()`
-    /// destructed them.
-    pub loaded: HashMap<String, Option<Arc<Program>>>,
+    /// Those that were looked for, by name. They serve even if `create()` destructed them.
+    pub loaded: HashMap<String, Parent>,
     /// The source that the master has given for the one that is needed.
     pub given: Option<Source>,
 }
@@ -155,10 +154,9 @@ impl Host for Sources<'_> {
         };
         let Some(parsed) = Name::parse(name) else { return Parent::Refused(format!("illegal path `{name}`")) };
         let path = parsed.path.as_str();
-        let loaded = || super::program(self.vm, self.vm.world().objects.master_named(path)?);
-        match self.parents.loaded.get(path).map(Option::as_ref).or_else(|| loaded().map(Some)) {
-            Some(Some(program)) => Parent::Loaded(program.clone()),
-            Some(None) => Parent::Refused(format!("cannot find the inherited file `{path}`")),
+        let loaded = || super::program(self.vm, self.vm.world().objects.master_named(path)?).cloned();
+        match self.parents.loaded.get(path).cloned().or_else(|| loaded().map(Parent::Loaded)) {
+            Some(parent) => parent,
             None => {
                 self.parents.given = text.map(|text| Source::new(format!("{path}.lpc"), text));
                 Parent::NotLoaded(parsed.file())
@@ -168,6 +166,10 @@ impl Host for Sources<'_> {
 
     fn efun(&self, name: &str) -> Option<Efun<'_>> {
         Some(Efun { signature: efuns::named(name)?.signature, syscall: efuns::syscall_id(name).unwrap_or_default() })
+    }
+
+    fn efun_names(&self) -> Vec<&str> {
+        efuns::FAMILIES.iter().flat_map(|family| family.efuns).map(efuns::Declaration::name).collect()
     }
 
     fn substitute(&mut self, name: &str, arguments: Option<&[Argument]>) -> Option<Substitute> {
