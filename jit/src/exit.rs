@@ -9,6 +9,9 @@ use crate::Reason;
 use crate::ssa::{Culprit, Rep};
 use crate::tier::Jit;
 
+/// The buffer starts with the number of the site.
+pub const FIRST_VALUE: usize = 1;
+
 #[derive(Clone, Copy)]
 pub enum Location {
     Constant(Rep, u64),
@@ -70,12 +73,12 @@ impl ExitTable {
 /// Where every exit stub goes. Gives what the native function is to return.
 ///
 /// # Safety
-/// Only the stubs of `unit` may call it, with their frame record, a buffer filled for `site`, and that site.
-pub unsafe extern "C" fn leave(record: *mut Frame, buffer: *const u64, unit: u32, site: u32) -> Value {
+/// Only the stubs of `unit` may call it, with their frame record and a buffer filled for their site.
+pub unsafe extern "C" fn leave(record: *mut Frame, buffer: *const u64, unit: u32) -> Value {
     // SAFETY: lowering made the stub and the map from one state, which the builder took from the frames' plans. The
     // unit holds those plans and the constants, and cannot have been freed while it runs.
     unsafe {
-        let root = *record;
+        let (root, site) = (*record, buffer.read() as u32);
         let mut exit = Exit::new(record);
         let table = exit.machine().with_tier_as(|jit: &mut Jit, machine| jit.count_exit(machine, unit, site));
         let table = table.flatten().expect("running code belongs to a unit of the machine's tier");

@@ -1,5 +1,7 @@
-//! Guards, polls and the stubs that they leave through. A stub stores the live values and calls `exit::leave`.
+//! Guards, polls and the stubs that they leave through. A stub stores its number and the live values, and calls
+//! `exit::leave`. Each frame has a block of its own for that, so the exits of an inlined call share their callers'.
 
+use std::cell::RefCell;
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -12,17 +14,22 @@ use hauki_interp::native::{Header, Kind};
 
 use super::{Lowering, TRUSTED};
 
-use crate::exit::{ExitMap, ExitTable, FrameMap, Location, Site, leave};
+use crate::exit::{ExitMap, ExitTable, FIRST_VALUE, FrameMap, Location, Site, leave};
 use crate::ssa::{Exit, Inst, Op, Owned, StateId, TURNS_PER_POLL, Test, Val, Width};
 
 #[derive(Default)]
 pub(super) struct Exits {
     pub table: ExitTable,
-    /// Guards that have the same state share its map and the block that stores its values.
-    stores: HashMap<(StateId, Owned), (u32, ir::Block)>,
+    /// Guards that have the same state share its map and the first block that stores its values.
+    maps: HashMap<(StateId, Owned), (u32, ir::Block)>,
+    /// By the values that they store and the block that they go on to.
+    stores: HashMap<(Vec<Val>, ir::Block), ir::Block>,
+    /// Where they all end.
+    tail: Option<ir::Block>,
     /// The block for each site, which passes its number on.
     sites: HashMap<Site, ir::Block>,
-    unwritten_stores: Vec<(ir::Block, Vec<Val>)>,
+    /// Each with the position of its first value, and the block after it.
+unwritten_stores: Vec<(ir::Block, usize, Vec<Val>, ir::Block)>,
     unwritten_sites: Vec<(ir::Block, ir::Block)>,
 }
 
@@ -30,11 +37,11 @@ impl Lowering<'_> {
     /// The block that takes `exit`. It is written last.
     pub(super) fn exit_block(&mut self, exit: &Exit) -> ir::Block {
         let key = (exit.state, exit.owned.clone());
-        let (map, stores) = self.exits.stores.get(&key).copied().unwrap_or_else(|| {
-            let (stores, (map, values)) = (self.cold_block(), self.exit_map(exit));
-            self.exits.unwritten_stores.push((stores, values));
+        let (map, stores) = self.exits.maps.get(&key).copied().unwrap_or_else(|| {
+            let (map, values, ends) = self.exit_map(exit);
+            let stores = self.storing_blocks(&values, &ends);
             self.exits.table.maps.push(map);
-            *self.exits.stores.entry(key).or_insert((self.exits.table.maps.len() as u32 - 1, stores))
+            *self.exits.maps.entry(key).or_insert((self.exits.table.maps.len() as u32 - 1, stores))
         });
         let site = Site { map, reason: exit.reason, culprit: exit.culprit };
         self.exits.sites.get(&site).copied().unwrap_or_else(|| {
@@ -45,57 +52,76 @@ impl Lowering<'_> {
         })
     }
 
-    /// The map of an exit, and the values that it expects in the buffer.
-    fn exit_map(&self, exit: &Exit) -> (ExitMap, Vec<Val>) {
-        let (state, mut values) = (&self.graph.states[exit.state.0 as usize], Vec::new());
-        let mut locate = |value: Val| match self.graph.constant(value) {
+    /// The map of an exit, the values that it expects in the buffer, and where each frame's end among those.
+    fn exit_map(&self, exit: &Exit) -> (ExitMap, Vec<Val>, Vec<usize>) {
+        let (state, values) = (&self.graph.states[exit.state.0 as usize], RefCell::new(Vec::new()));
+        let locate = |value: Val| match self.graph.constant(value) {
             Some(bits) => Location::Constant(self.graph[value].rep, bits as u64),
-            None if let Some(position) = state.unmade.iter().position(|each| each.0 == value) => {
-                Location::Made(position as u32)
-            }
+            None if let Some(at) = state.unmade.iter().position(|each| each.0 == value) => Location::Made(at as u32),
             None => {
+                let mut values = values.borrow_mut();
                 let position = values.iter().position(|&each| each == value).unwrap_or(values.len());
-                values.extend((position == values.len()).then_some(value));
-                Location::Buffer(self.graph[value].rep, position as u32)
+                if position == values.len() {
+                    values.push(value);
+                }
+                Location::Buffer(self.graph[value].rep, (FIRST_VALUE + position) as u32)
             }
         };
-        let frames = state.frames.iter().map(|frame| FrameMap {
-            inlined: frame.inlined.map(|(entry, object, origin)| (locate(entry), locate(object), origin)),
-            op: frame.op,
-            slots: frame.slots.iter().map(|&(slot, value)| (slot, locate(value))).collect(),
-            unset: frame.unset.iter().map(|&(slot, value)| (slot, locate(value))).collect(),
+        let mut ends = Vec::new();
+        let frames = state.frames.iter().map(|frame| {
+            ends.push(values.borrow().len());
+            FrameMap {
+                inlined: frame.inlined.map(|(entry, object, origin)| (locate(entry), locate(object), origin)),
+                op: frame.op,
+                slots: frame.slots.iter().map(|&(slot, value)| (slot, locate(value))).collect(),
+                unset: frame.unset.iter().map(|&(slot, value)| (slot, locate(value))).collect(),
+            }
         });
         let frames = frames.collect();
         let containers = state.unmade.iter().map(|(container, slots)| {
             let kind = if self.graph[*container].op == Op::Unmade(Kind::Class) { Kind::Class } else { Kind::Array };
-            (kind, slots.iter().map(|&slot| locate(slot)).collect())
+            (kind, slots.iter().copied().map(locate).collect())
         });
-        let containers = containers.collect();
-        (ExitMap { containers, frames, owned: exit.owned.iter().map(|&value| locate(value)).collect() }, values)
+        let (containers, owned) = (containers.collect(), exit.owned.iter().copied().map(locate).collect());
+        ends.push(values.borrow().len());
+        (ExitMap { containers, frames, owned }, values.into_inner(), ends)
+    }
+
+    /// The first of the blocks that store `values`, one for each of the parts that have these `ends`.
+    fn storing_blocks(&mut self, values: &[Val], ends: &[usize]) -> ir::Block {
+        let tail = self.exits.tail.unwrap_or_else(|| self.cold_block());
+        let (mut next, mut start) = (*self.exits.tail.insert(tail), 0);
+        for &end in ends {
+            let (part, after) = (values[start..end].to_vec(), next);
+            if !part.is_empty() {
+                next = self.exits.stores.get(&(part.clone(), after)).copied().unwrap_or_else(|| {
+                    let block = self.cold_block();
+                    self.exits.unwritten_stores.push((block, FIRST_VALUE + start, part.clone(), after));
+                    *self.exits.stores.entry((part, after)).or_insert(block)
+                });
+            }
+            start = end;
+        }
+        next
     }
 
     pub(super) fn finish_exits(&mut self) {
-        if self.exits.table.sites.is_empty() {
-            return;
-        }
+        let Some(tail) = self.exits.tail else { return };
         for (number, (site, stores)) in std::mem::take(&mut self.exits.unwritten_sites).into_iter().enumerate() {
             self.b.switch_to_block(site);
-            let number = self.b.ins().iconst(types::I32, number as i64);
-            self.b.ins().jump(stores, &[number.into()]);
+            let number = self.word(number as i64);
+            self.spill(0, &[number], Width::U64);
+            self.b.ins().jump(stores, &[]);
         }
-        let tail = self.cold_block();
-        for (stores, values) in std::mem::take(&mut self.exits.unwritten_stores) {
-            let number = self.b.append_block_param(stores, types::I32);
+        for (stores, first, values, next) in std::mem::take(&mut self.exits.unwritten_stores).into_iter().rev() {
             self.b.switch_to_block(stores);
             let values: Vec<_> = values.into_iter().map(|value| self.value(value)).collect();
-            self.spill(&values, Width::U64);
-            self.b.ins().jump(tail, &[number.into()]);
+            self.spill(first, &values, Width::U64);
+            self.b.ins().jump(next, &[]);
         }
-        let number = self.b.append_block_param(tail, types::I32);
         self.b.switch_to_block(tail);
         let unit = self.b.ins().iconst(types::I32, i64::from(self.target.unit));
-        let (args, code) =
-            ([self.parameters[0], self.scratch_address(), unit, number], self.word(leave as *const () as i64));
+        let (args, code) = ([self.parameters[0], self.scratch_address(), unit], self.word(leave as *const () as i64));
         let result = self.call(CallConv::SystemV, code, &args, Some(types::I32))[0];
         self.b.ins().return_(&[result]);
     }

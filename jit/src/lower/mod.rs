@@ -301,8 +301,10 @@ impl Lowering<'_> {
 
     /// A call that changes no register. It takes up to four arguments.
     fn call_preserving(&mut self, helper: Helper, args: &[ir::Value]) {
-        let (stub, mut args) = (self.word(preserve::stub(self.uses_floats, args.len()) as i64), self.with_header(args));
-        args.push(self.word(helper.address() as i64));
+        let mut args = self.with_header(args);
+        args.insert(0, self.word(helper.address() as i64));
+        args.iter_mut().for_each(|arg| *arg = self.b.ins().bitcast(types::F64, MemFlagsData::new(), *arg));
+        let stub = self.word(preserve::stub(self.uses_floats) as i64);
         self.call(CallConv::PreserveAll, stub, &args, None);
     }
 
@@ -313,13 +315,13 @@ impl Lowering<'_> {
         self.peek(base, offset, result)
     }
 
-    /// Stores `values` in the scratch slot, one after another.
-    fn spill(&mut self, values: &[ir::Value], width: Width) {
+    /// Stores `values` in the scratch slot, one after another, from position `first` on.
+    fn spill(&mut self, first: usize, values: &[ir::Value], width: Width) {
         let (stride, slot) =
             (if width == Width::U32 { 4 } else { 8 }, &mut self.b.func.sized_stack_slots[self.scratch]);
-        slot.size = slot.size.max((values.len() * stride) as u32);
+        slot.size = slot.size.max(((first + values.len()) * stride) as u32);
         let address = self.scratch_address();
-        for (index, &value) in values.iter().enumerate() {
+        for (index, &value) in (first..).zip(values) {
             self.poke(address, (index * stride) as i32, width, value);
         }
     }
@@ -332,7 +334,7 @@ impl Lowering<'_> {
         let mut args: Vec<_> = inst.args.iter().map(|&arg| self.value(arg)).collect();
         if matches!(helper, Helper::Syscall | Helper::Call) {
             let values = args.split_off(args.len() - window);
-            self.spill(&values, Width::U32);
+            self.spill(0, &values, Width::U32);
             args.push(self.scratch_address());
         }
         let ty = if inst.rep == Rep::Tagged { Width::U32 } else { Width::U64 };
