@@ -1,14 +1,14 @@
 //! `place = place + more` on a string or an array. The sum would copy what the place still holds, which makes a loop
-//! quadratic; so where nothing can tell them apart, it runs as `place += more`.
+//! quadratic; so where nothing can tell them apart, it runs as `place += more`. `place = place[1..]` is an update too.
 
-use hauki_interp::isa::{Operator, TypeSet};
+use hauki_interp::isa::{Intrinsic, Operator, TypeSet};
 
 use super::Checker;
 use super::sums::is_inert;
 use crate::compiler::Type;
 use crate::compiler::operator::BinaryOperator;
 use crate::compiler::report::Position;
-use crate::compiler::tree::{Assignment, Kind, Node, Offset, Storage};
+use crate::compiler::tree::{Assignment, Callee, Kind, Node, Offset, Storage};
 
 /// Each term holds a register until all are known.
 const MOST_TERMS: usize = 12;
@@ -16,9 +16,12 @@ const MOST_TERMS: usize = 12;
 impl Checker<'_, '_> {
     /// `place = value`.
     #[inline(never)]
-    pub(super) fn plain_assignment(&mut self, place: Node, value: Node, at: Position) -> Node {
+    pub(super) fn plain_assignment(&mut self, place: Node, mut value: Node, at: Position) -> Node {
         let ty = value.ty;
         let store = |place: Node, assignment, value| Node { at, ty, ..place.assign(assignment, value) };
+        if let Some((operator, end)) = shortening(&place, &mut value) {
+            return store(place, Assignment::Update(operator), end);
+        }
         let growing = self.growing_type(&place, &value).and_then(|grown| Some((grown, twin(&place)?, twin(&place)?)));
         let (grown, restored, updated, first, terms) = match (growing, value.kind) {
             (Some((grown, restored, updated)), Kind::Chain(first, terms)) => (grown, restored, updated, first, terms),
@@ -68,6 +71,29 @@ impl Checker<'_, '_> {
         }
         let is_array = place.ty.array || second.ty.array;
         is_array.then_some(TypeSet::ARRAY).or((value.ty == Type::STRING).then_some(TypeSet::STRING))
+    }
+}
+
+/// The operator and operand that do for `place` what `value` does, if that cuts an end off it. Takes the operand out.
+fn shortening(place: &Node, value: &mut Node) -> Option<(Operator, Node)> {
+    let Kind::Range(sequence, ends) = &mut value.kind else { return None };
+    let operator = match &ends[..] {
+        _ if value.assigns || !is_same(place, sequence) || !ends.iter().all(|end| is_reading(&end.value)) => return None,
+        [Offset { from_end: false, .. }] => Operator::From,
+        [Offset { from_end: false, value: Node { kind: Kind::Int(0), .. } }, last] => {
+            if last.from_end { Operator::ThroughFromEnd } else { Operator::Through }
+        }
+        _ => return None,
+    };
+    ends.pop().map(|end| (operator, end.value))
+}
+
+/// Whether a node only computes with variables and their sizes.
+fn is_reading(node: &Node) -> bool {
+    match &node.kind {
+        Kind::Chain(first, terms) => is_reading(first) && terms.iter().all(|term| is_inert(&term.2)),
+        Kind::Call(Callee::Intrinsic(Intrinsic::Sizeof), operands) => operands.iter().all(is_inert),
+        _ => is_inert(node),
     }
 }
 

@@ -306,7 +306,7 @@ impl<'t> Emitter<'t> {
         free: Register,
     ) -> Register {
         let done = self.asm.label();
-        if container.may_be_string() && operator != Operator::Push {
+        if container.may_be_string() && !operator.needs_sequence() {
             let in_place = self.skip_unless_string(container.value, free);
             self.read(place, free);
             self.load(operand, free + 1);
