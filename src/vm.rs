@@ -1,8 +1,8 @@
 //! A machine and its world.
 
 use std::io;
+use std::time::Duration;
 
-use cap_std::fs::Dir;
 use hauki_interp::isa::{Intrinsic, Listing, Origin};
 use hauki_interp::{Machine, Oid, Setup, Value};
 
@@ -12,8 +12,10 @@ use crate::memory::Reservation;
 use crate::world::boot::{self, Vital};
 use crate::world::budget::Budget;
 use crate::world::console::Console;
+use crate::world::files::Root;
 use crate::world::hiding::Hiding;
 use crate::world::identities::Identities;
+use crate::world::jobs;
 use crate::world::loader::{self, Loader};
 use crate::world::master::{self, Master};
 use crate::world::survey::Survey;
@@ -42,8 +44,7 @@ impl Vm {
     pub fn new(options: Options) -> Result<Self, Error> {
         let Options { mut limits, jit, skip_waits, .. } = options;
         let root = options.root.map(|root| {
-            Dir::open_ambient_dir(&root, cap_std::ambient_authority())
-                .map_err(|cause| Error::Setup(format!("open the folder {}", root.display()), cause))
+            Root::open(&root).map_err(|cause| Error::Setup(format!("open the folder {}", root.display()), cause))
         });
         let sources = options.sources.into_iter().map(|(path, text)| match MudPath::new(&path) {
             Some(path) => Ok((path, text.into())),
@@ -62,6 +63,7 @@ impl Vm {
             console: Console::new(options.output, options.log),
             efuns: Default::default(),
             files: Files::new(root.transpose()?, sources.collect::<Result<_, _>>()?),
+            jobs: Default::default(),
             loader: Loader::new(options.include_path),
             master: Default::default(),
             objects: Default::default(),
@@ -130,6 +132,7 @@ impl Vm {
             if !self.skip_waits {
                 std::thread::sleep(wait);
             }
+            jobs::run_done(&mut self.machine);
             timers::run_due(&mut self.machine);
             self.outcome(Ok(()))?;
         }
@@ -163,15 +166,26 @@ impl Vm {
         }
     }
 
-    /// Runs call-outs and heart beats until none is left. After an error, call it again to go on with the rest.
+    /// Runs call-outs, heart beats and the callbacks of `async_*` until none is left. After an error, call it again to
+    /// go on with the rest.
     pub fn run_timers(&mut self) -> Result<(), Error> {
-        while let Some(wait) = self.machine.world_mut().timers.wait() {
+        loop {
+            let World { timers, jobs, .. } = self.machine.world_mut();
+            let wait = timers.wait();
+            if jobs.wait(wait.filter(|_| !self.skip_waits).unwrap_or(Duration::MAX)) {
+                self.scoped(jobs::run_first)?;
+                if wait != Some(Duration::ZERO) {
+                    continue;
+                }
+            }
+            let Some(wait) = self.machine.world_mut().timers.wait() else {
+                if self.machine.world().jobs.are_pending() { continue } else { return Ok(()) }
+            };
             if !self.skip_waits {
                 std::thread::sleep(wait);
             }
             self.scoped(timers::fire_due)?;
         }
-        Ok(())
     }
 
     /// Whether a file compiles, and the diagnostics of it and of the parents that it is the first to need. No LPC runs,
@@ -226,6 +240,9 @@ impl Vm {
     /// A result, unless the driver is stopping or its output has failed.
     fn outcome<T>(&mut self, result: hauki_interp::Result<T>) -> Result<T, Error> {
         let world = self.machine.world_mut();
+        if world.stop.is_some() || result.is_err() {
+            world.jobs.finish();
+        }
         match (world.stop.take(), result, world.console.flush()) {
             (Some(Stop::Output(cause)), ..) => Err(Error::Output(cause)),
             (None, Err(error), _) => Err(Error::Lpc(error)),

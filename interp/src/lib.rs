@@ -22,7 +22,7 @@ mod value;
 
 pub use error::{Error, ErrorKind, Fault, Result, TraceFrame};
 pub use heap::layout::{Memory, ObjectNode};
-pub use heap::{ArrayBuilder, ClosureView, Heap, MappingView, Mark, StringBuilder, Text, View};
+pub use heap::{ArrayBuilder, ClosureView, Heap, MappingView, Mark, StringBuilder, Text, View, first_grapheme};
 pub use host::{Hooks, Request, Route, Setup};
 pub use limits::Limits;
 pub use machine::{FrameView, Machine};

@@ -5,7 +5,7 @@ use std::io::Write;
 use cap_std::fs::OpenOptions;
 use hauki_interp::{Args, Machine, Result, Value, fail};
 
-use super::files::path;
+use super::files::{path, text_of};
 use super::folders::matching_names;
 use crate::config::Int;
 use crate::world::jobs::{self, Finding, Lane};
@@ -42,7 +42,7 @@ fn start(
 fn async_read(vm: &mut Machine, args: &Args) -> Result<Value> {
     let limit = vm.world().config.size(Int::MaxReadFileSize).min(vm.limits().string_bytes as usize);
     start(vm, args, ("read_file", Access::Read, callback(vm, args, 1)?), move |files, path| {
-        let text = files.read(path, limit).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let text = files.read(path, limit).map(|bytes| text_of(&bytes).into_owned());
         Box::new(|vm| text.map_or(Ok(FAILED), |text| vm.new_string(&text)))
     })
 }

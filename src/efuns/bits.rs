@@ -2,8 +2,11 @@
 
 use hauki_interp::{Args, Heap, Machine, Result, Value, fail};
 
+use crate::config::Int;
+use crate::world::Hosted;
+
 efuns! {
-    /// A bit string with one bit set, lengthened if need be. The highest bit is 1,000,000.
+    /// A bit string with one bit set, lengthened if need be. The highest bit is 1,000,000, or as the config says.
     "string set_bit(string, int)", Pure => |vm, args| change_bit(vm, args, true);
     /// A bit string with one bit cleared.
     "string clear_bit(string, int)", Pure => |vm, args| change_bit(vm, args, false);
@@ -27,10 +30,11 @@ fn is_set(bits: &str, bit: usize) -> bool {
         .is_some_and(|byte| byte.wrapping_sub(b' ') >> (bit % PER_CHARACTER) & 1 == 1)
 }
 
-fn change_bit(vm: &Heap, args: &Args, set: bool) -> Result<Value> {
+fn change_bit(vm: &Machine, args: &Args, set: bool) -> Result<Value> {
     let (old, bit) = (args.str(vm, 0)?, bit(vm, args)?);
-    if bit > MAX_BIT {
-        fail!("{}() bit requested: {bit} > maximum bits: {MAX_BIT}", args.name);
+    let most = vm.world().config.size(Int::MaxBitfieldBits).min(MAX_BIT);
+    if bit > most {
+        fail!("{}() bit requested: {bit} > maximum bits: {most}", args.name);
     }
     let at = bit / PER_CHARACTER;
     let byte @ b' '..=b'_' = old.as_bytes().get(at).copied().unwrap_or(b' ') else {

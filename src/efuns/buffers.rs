@@ -21,11 +21,6 @@ pub(super) fn bytes_argument<'h>(heap: &'h Heap, args: &Args, index: usize) -> R
     bytes.inspect(|bytes| heap.charge(bytes.len() / 16)).ok_or_else(|| args.bad(heap, index, "string or buffer"))
 }
 
-/// How large a buffer may be.
-pub(super) fn most_bytes(vm: &Machine) -> usize {
-    vm.limits().string_bytes as usize
-}
-
 fn allocate_buffer(vm: &mut Machine, args: &Args) -> Result<Value> {
     let Ok(size) = usize::try_from(args.int(vm, 0)?) else { fail!("Illegal buffer size.") };
     vm.new_zeroed_buffer(size)

@@ -176,12 +176,12 @@ fn filter(vm: &mut Machine, args: &Args) -> Result<Value> {
 type Group = (Value, Vec<Value>);
 
 /// Sorts the elements of the first argument into groups by `key`, leaving out those that have none. The groups are in
-/// the order in which they were met. The mapping that comes with them holds their keys.
+/// the order in which they were met. A temporary mapping holds their keys.
 fn group(
     vm: &mut Machine,
     args: &Args,
     mut key: impl FnMut(&mut Machine, Value) -> Result<Option<Value>>,
-) -> Result<(Value, Vec<Group>)> {
+) -> Result<Vec<Group>> {
     let elements = snapshot(vm, args, 0)?;
     let (numbers, mut groups) = (vm.new_mapping(0)?, Vec::<Group>::new());
     each(vm, elements, |vm, element| {
@@ -195,7 +195,7 @@ fn group(
         }
         Ok(())
     })?;
-    Ok((numbers, groups))
+    Ok(groups)
 }
 
 fn unique_array(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -204,7 +204,7 @@ fn unique_array(vm: &mut Machine, args: &Args) -> Result<Value> {
     if !by_name && vm.closure(function).is_none() {
         return Err(args.bad(vm, 1, "string or function"));
     }
-    let (_, groups) = group(vm, args, |vm, element| {
+    let groups = group(vm, args, |vm, element| {
         let key = match vm.object(element) {
             _ if !by_name => Some(vm.call_closure(function, &[element])?),
             Some(_) => call_named(vm, element, function, &[])?,
@@ -218,7 +218,10 @@ fn unique_array(vm: &mut Machine, args: &Args) -> Result<Value> {
 
 fn unique_mapping(vm: &mut Machine, args: &Args) -> Result<Value> {
     let mut callback = Callback::new(vm, args, 1)?;
-    let (result, groups) = group(vm, args, |vm, element| Ok(callback.call(vm, &[element])?.or(Some(Value::ZERO))))?;
+    let mut groups = group(vm, args, |vm, element| Ok(callback.call(vm, &[element])?.or(Some(Value::ZERO))))?;
+    // Programs can see that int keys come in ascending order.
+    groups.sort_by_key(|group| vm.int(group.0));
+    let result = vm.new_mapping(groups.len())?;
     for (key, members) in groups {
         let members = vm.new_array_from(members.len(), members.into_iter().rev())?;
         vm.insert(result, key, members)?;

@@ -7,7 +7,8 @@ use flate2::read::{MultiGzDecoder, ZlibDecoder};
 use flate2::write::{GzEncoder, ZlibEncoder};
 use hauki_interp::{Args, Machine, Result, Value, fail};
 
-use super::buffers::{bytes_argument, most_bytes};
+use super::buffers::bytes_argument;
+use super::files::{MAX_FILE, path};
 use crate::world::{self, Access, Hosted};
 
 efuns! {
@@ -27,18 +28,19 @@ efuns! {
     };
 }
 
-/// The most bytes in a file that is converted, before or after.
-const MAX_FILE: usize = 1 << 30;
-
 pub(super) fn gzip(bytes: Vec<u8>) -> io::Result<Vec<u8>> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
     encoder.write_all(&bytes)?;
     encoder.finish()
 }
 
+pub(super) fn is_gzip(bytes: &[u8]) -> bool {
+    bytes.starts_with(&[0x1f, 0x8b])
+}
+
 /// As with zlib's own files, what is not gzip stands for itself.
 pub(super) fn gunzip(bytes: Vec<u8>, limit: usize) -> io::Result<Vec<u8>> {
-    if bytes.starts_with(&[0x1f, 0x8b]) { read_up_to(MultiGzDecoder::new(&bytes[..]), limit) } else { Ok(bytes) }
+    if is_gzip(&bytes) { read_up_to(MultiGzDecoder::new(&bytes[..]), limit) } else { Ok(bytes) }
 }
 
 fn read_up_to(decoder: impl Read, limit: usize) -> io::Result<Vec<u8>> {
@@ -61,7 +63,7 @@ fn uncompress(vm: &mut Machine, args: &Args) -> Result<Value> {
     if vm.str(args[0]).is_some() {
         return Ok(Value::NIL);
     }
-    let limit = most_bytes(vm);
+    let limit = vm.limits().buffer_bytes as usize;
     match read_up_to(ZlibDecoder::new(bytes_argument(vm, args, 0)?), limit) {
         Ok(bytes) => {
             vm.charge(bytes.len() + 1024);
@@ -85,9 +87,9 @@ fn convert_file(
         return Ok(Value::ZERO);
     };
     let Some(to) = world::permit(vm, &name, Access::Write, args.name)? else { return Ok(Value::ZERO) };
-    let Some(from) = super::files::path(vm, args, 0, Access::Read)? else { return Ok(Value::ZERO) };
+    let Some(from) = path(vm, args, 0, Access::Read)? else { return Ok(Value::ZERO) };
     // The original is removed, which reading alone gives no right to.
-    if super::files::path(vm, args, 0, Access::Write)?.as_ref() != Some(&from) {
+    if path(vm, args, 0, Access::Write)?.as_ref() != Some(&from) {
         return Ok(Value::ZERO);
     }
     let files = &vm.world().files;

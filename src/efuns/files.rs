@@ -1,14 +1,19 @@
 //! Reading and writing files.
 
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::borrow::Cow;
+use std::io::{self, BufRead, BufReader, Write};
 
-use cap_std::fs::{File, OpenOptions};
+use cap_std::fs::{File, FileExt, OpenOptions};
 use hauki_interp::{Args, Machine, Result, Value, fail};
 
+use super::compression::{gunzip, is_gzip};
+use crate::config::Int;
+use crate::world::files::read_at;
 use crate::world::{self, Access, Hosted, MudPath};
 
 efuns! {
     /// A file's text with CRLF as LF, from a line on (the first is 1, the last -1) and at most that many lines; or 0.
+    /// The text ends at the config's `maximum read file size`. A gzip file is unpacked.
     "string read_file(string, int = 0, int = 0)", Any => read_file;
     /// Appends text to a file, or with flag 1 replaces what is in it. Gives 0 if the path is refused.
     "int write_file(string, string, int = 0)", Any => write_file;
@@ -22,35 +27,65 @@ efuns! {
     "int file_length(string)", Any => file_length;
 }
 
+/// The most bytes of a file that an efun holds at once, packed or unpacked.
+pub(super) const MAX_FILE: usize = 1 << 30;
+
 /// Argument `index` as a path, if the master allows this use of it.
 pub(super) fn path(vm: &mut Machine, args: &Args, index: usize, access: Access) -> Result<Option<MudPath>> {
     let path = args.str(vm, index)?.to_owned();
     world::permit(vm, &path, access, args.name)
 }
 
-fn open(vm: &mut Machine, args: &Args) -> Result<Option<File>> {
-    Ok(path(vm, args, 0, Access::Read)?.and_then(|path| vm.world().files.open(&path).ok()))
+fn open(vm: &mut Machine, args: &Args) -> Result<Option<(File, u64)>> {
+    Ok(path(vm, args, 0, Access::Read)?.and_then(|path| vm.world().files.open_sized(&path).ok()))
 }
 
-/// Up to `most` bytes. More than a string can hold is an error.
-fn read_at_most(vm: &mut Machine, file: File, most: u64) -> Result<Option<Vec<u8>>> {
-    let (mut bytes, limit) = (Vec::new(), vm.limits().string_bytes);
-    let size = file.metadata().and_then(|metadata| Ok(metadata.len().saturating_sub((&file).stream_position()?)));
-    if size.is_ok_and(|size| size.min(most) > limit.into()) {
-        fail!("The file is larger than a string can be: the limit is {limit} bytes.");
-    }
-    let result = file.take(most.min(limit.into())).read_to_end(&mut bytes);
-    vm.charge(bytes.len() / 16);
-    Ok(result.ok().map(|_| bytes))
+/// Bytes as text, with U+FFFD for what is not UTF-8.
+pub(super) fn text_of(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode_without_bom_handling(bytes).0
 }
 
 fn read_file(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (first, count) = (args.int(vm, 1)?, args.int(vm, 2)?);
-    let Some(file) = open(vm, args)? else { return Ok(Value::ZERO) };
-    let Some(bytes) = read_at_most(vm, file, u64::MAX)? else { return Ok(Value::ZERO) };
+    let Some((file, size)) = open(vm, args)? else { return Ok(Value::ZERO) };
+    let limit = vm.world().config.size(Int::MaxReadFileSize);
+    let Ok(bytes) = read_enough(&file, size, (first, count), limit) else { return Ok(Value::ZERO) };
+    vm.charge(bytes.len() / 16);
     let Some(part) = lines(&bytes, first, count) else { return Ok(Value::ZERO) };
-    let text = String::from_utf8_lossy(part);
-    if text.contains('\r') { vm.new_string(&text.replace("\r\n", "\n")) } else { vm.new_string(&text) }
+    // A character has up to four bytes, and must not be cut.
+    let text = text_of(&part[..part.len().min(limit.saturating_add(4))]);
+    let text = &text[..text.floor_char_boundary(limit)];
+    match memchr::memchr(b'\r', text.as_bytes()) {
+        Some(_) => vm.new_string(&text.replace("\r\n", "\n")),
+        None => vm.new_string(text),
+    }
+}
+
+/// A piece of a file that has the wanted lines, or more than `limit` bytes of them: its start, or its end if `first`
+/// is negative. A gzip file is unpacked whole.
+fn read_enough(file: &File, size: u64, (first, count): (i64, i64), limit: usize) -> io::Result<Vec<u8>> {
+    let is_enough = |piece: &[u8]| match first {
+        ..0 => memchr::memchr_iter(b'\n', piece).count() as u64 > first.unsigned_abs(),
+        _ => lines(piece, first, count).is_some_and(|part| {
+            part.len() > limit.saturating_add(4) || part.as_ptr_range().end < piece.as_ptr_range().end
+        }),
+    };
+    let mut length = if first >= 0 && count == 0 { limit.saturating_add(5) as u64 } else { 1 << 13 };
+    loop {
+        length = length.min(size);
+        if length > MAX_FILE as u64 {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        let start = if first < 0 { size - length } else { 0 };
+        let piece = read_at(file, start, length as usize)?;
+        if if start == 0 { is_gzip(&piece) } else { is_gzip(&read_at(file, 0, 2)?) } {
+            return gunzip(read_at(file, 0, MAX_FILE.min(size as usize))?, MAX_FILE);
+        }
+        if length == size || is_enough(&piece) {
+            return Ok(piece);
+        }
+        length *= 4;
+    }
 }
 
 /// `count` lines, or with 0 all, from line `first` on.
@@ -86,23 +121,31 @@ fn write_file(vm: &mut Machine, args: &Args) -> Result<Value> {
     Ok(Value::ONE)
 }
 
-/// Goes to an offset, which counts from the end if it is negative, and gives how many bytes follow.
-fn seek(file: &mut File, offset: i64) -> Option<u64> {
-    let size = file.metadata().ok()?.len();
+/// An offset in a file of `size` bytes, which counts from the end if it is negative.
+fn position(size: u64, offset: i64) -> Option<u64> {
     let start = if offset < 0 { size.checked_add_signed(offset)? } else { offset.unsigned_abs() };
-    size.checked_sub(start).filter(|_| file.seek(SeekFrom::Start(start)).is_ok())
+    (start <= size).then_some(start)
+}
+
+fn most_transferred(vm: &Machine) -> usize {
+    vm.world().config.size(Int::MaxByteTransfer).min(MAX_FILE)
 }
 
 /// The bytes that the arguments ask for: a path, an offset and a count.
 fn read_range(vm: &mut Machine, args: &Args) -> Result<Option<Vec<u8>>> {
     let (offset, count) = (args.int(vm, 1)?, args.int(vm, 2)?);
-    let Some(mut file) = open(vm, args)? else { return Ok(None) };
-    let Some(left) = seek(&mut file, offset).filter(|&left| left > 0 && count >= 0) else { return Ok(None) };
-    read_at_most(vm, file, if count == 0 { left } else { count.unsigned_abs() })
+    let Some((file, size)) = open(vm, args)? else { return Ok(None) };
+    let Some(start) = position(size, offset).filter(|&start| start < size && count >= 0) else { return Ok(None) };
+    let count = (size - start).min(if count == 0 { u64::MAX } else { count.unsigned_abs() }) as usize;
+    if count > most_transferred(vm) {
+        fail!("Transfer exceeded maximum allowed number of bytes.");
+    }
+    vm.charge(count / 16);
+    Ok(read_at(&file, start, count).ok())
 }
 
 fn read_bytes(vm: &mut Machine, args: &Args) -> Result<Value> {
-    read_range(vm, args)?.map_or(Ok(Value::ZERO), |bytes| vm.new_string(&String::from_utf8_lossy(&bytes)))
+    read_range(vm, args)?.map_or(Ok(Value::ZERO), |bytes| vm.new_string(&text_of(&bytes)))
 }
 
 pub(super) fn read_buffer(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -116,9 +159,12 @@ fn write_bytes(vm: &mut Machine, args: &Args) -> Result<Value> {
 
 /// Writes over the bytes of the file that the first argument names.
 pub(super) fn write_at(vm: &mut Machine, args: &Args, offset: i64, bytes: &[u8]) -> Result<Value> {
-    let Some(path) = path(vm, args, 0, Access::Write)?.filter(|_| !bytes.is_empty()) else { return Ok(Value::ZERO) };
-    let Ok(mut file) = vm.world().files.create(&path, &mut OpenOptions::new()) else { return Ok(Value::ZERO) };
-    Ok((seek(&mut file, offset).is_some() && file.write_all(bytes).is_ok()).into())
+    let fits = (1..=most_transferred(vm)).contains(&bytes.len());
+    let Some(path) = path(vm, args, 0, Access::Write)?.filter(|_| fits) else { return Ok(Value::ZERO) };
+    let Ok(file) = vm.world().files.create(&path, &mut OpenOptions::new()) else { return Ok(Value::ZERO) };
+    let start =
+        if offset == 0 { Some(0) } else { file.metadata().ok().and_then(|about| position(about.len(), offset)) };
+    Ok(start.is_some_and(|start| file.write_all_at(bytes, start).is_ok()).into())
 }
 
 /// What `measure` makes of a file, with -2 for a folder and -1 for what cannot be read.
@@ -142,7 +188,7 @@ fn file_size(vm: &mut Machine, args: &Args) -> Result<Value> {
 
 fn file_length(vm: &mut Machine, args: &Args) -> Result<Value> {
     measure(vm, args, |files, path, _| {
-        let (mut file, mut ends) = (BufReader::new(files.open(path)?), 0);
+        let (mut file, mut ends) = (BufReader::with_capacity(1 << 16, files.open(path)?), 0);
         while let chunk @ [_, ..] = file.fill_buf()? {
             ends += memchr::memchr_iter(b'\n', chunk).count() as u64;
             let len = chunk.len();

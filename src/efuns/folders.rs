@@ -34,22 +34,32 @@ fn get_dir(vm: &mut Machine, args: &Args) -> Result<Value> {
     path(vm, args, 0, Access::Read)?.map_or(Ok(Value::ZERO), |path| list(vm, args, &path))
 }
 
+/// The folder that `path` is or is in, and the names there that it asks for. `given` is the path as it was written.
+pub(super) fn matching_names(files: &Files, path: &MudPath, given: &str) -> Option<(MudPath, Vec<String>)> {
+    let names_folder = matches!(given.rsplit('/').next(), Some("" | "."));
+    let (folder, pattern) = if names_folder { (path.as_str(), None) } else { (path.split().0, Some(path.split().1)) };
+    let folder = MudPath::new(folder)?;
+    let names = match pattern {
+        Some(name) if files.metadata(path).is_ok() => vec![name.to_owned()],
+        _ => names_in(files, &folder, pattern).ok()?,
+    };
+    Some((folder, names))
+}
+
 fn list(vm: &Machine, args: &Args, path: &MudPath) -> Result<Value> {
     let (files, detailed) = (&vm.world().files, args.int(vm, 1)? == -1);
-    let names_folder = matches!(args.str(vm, 0)?.rsplit('/').next(), Some("" | "."));
-    let (folder, pattern) = if names_folder { (path.as_str(), None) } else { (path.split().0, Some(path.split().1)) };
-    let Some(folder) = MudPath::new(folder) else { return Ok(Value::ZERO) };
-    let names = match pattern {
-        Some(name) if files.metadata(path).is_ok() => Ok(vec![name.to_owned()]),
-        _ => names_in(files, &folder, pattern),
-    };
-    let Ok(names) = names else { return Ok(Value::ZERO) };
+    let Some((folder, mut names)) = matching_names(files, path, args.str(vm, 0)?) else { return Ok(Value::ZERO) };
+    names.truncate(vm.limits().elements as usize);
+    vm.charge(64 * names.len());
+    // A name in an open folder takes one system call, and a path several.
+    let opened = detailed.then(|| files.root().ok()?.open_dir(&folder).ok()).flatten();
     let describe = |name: &String| {
         if !detailed {
             return vm.new_string(name);
         }
+        let nearby = opened.as_ref().and_then(|opened| opened.metadata(name).ok());
         let metadata =
-            MudPath::resolved(&format!("{}/{name}", folder.as_str())).and_then(|path| files.metadata(&path).ok());
+            nearby.or_else(|| files.metadata(&MudPath::resolved(&format!("{}/{name}", folder.as_str()))?).ok());
         let size = metadata.as_ref().map_or(-2, |metadata| if metadata.is_dir() { -2 } else { metadata.len() as i64 });
         vm.new_array(&[vm.new_string(name)?, vm.new_int(size), vm.new_int(metadata.as_ref().map_or(0, changed))])
     };

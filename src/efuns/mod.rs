@@ -4,6 +4,7 @@
 mod table;
 
 mod arrays;
+mod background;
 mod bits;
 mod buffers;
 mod callbacks;
@@ -13,6 +14,7 @@ mod commands;
 mod compression;
 mod conversions;
 mod cycles;
+mod database;
 mod driver;
 mod environments;
 mod files;
@@ -27,6 +29,7 @@ mod numerals;
 mod objects;
 mod operators;
 mod ordering;
+mod os_environment;
 mod parser;
 pub mod prelude;
 mod programs;
@@ -54,6 +57,7 @@ pub const FAMILIES: &[Family] = &[
     Family { title: "Scanning", efuns: text::sscanf::EFUNS },
     Family { title: "Regular expressions", efuns: text::patterns::EFUNS },
     Family { title: "English", efuns: text::english::EFUNS },
+    Family { title: "Discworld's helpers", efuns: text::discworld::EFUNS },
     Family { title: "Terminal colours", efuns: text::colour::EFUNS },
     Family { title: "Encodings", efuns: text::encodings::EFUNS },
     Family { title: "Hashes", efuns: text::hashes::EFUNS },
@@ -90,6 +94,9 @@ pub const FAMILIES: &[Family] = &[
     Family { title: "Folders", efuns: folders::EFUNS },
     Family { title: "Upkeep", efuns: upkeep::EFUNS },
     Family { title: "Statistics", efuns: statistics::EFUNS },
+    Family { title: "Files in the background", efuns: background::EFUNS },
+    Family { title: "Databases", efuns: database::EFUNS },
+    Family { title: "Environment variables", efuns: os_environment::EFUNS },
     Family { title: "The driver", efuns: driver::EFUNS },
 ];
 
@@ -97,6 +104,8 @@ pub const FAMILIES: &[Family] = &[
 #[derive(Default)]
 pub struct State {
     clock: time::Clock,
+    databases: database::Databases,
+    pub os_environment: os_environment::Changes,
     parser: parser::State,
     random: Option<fastrand::Rng>,
     text: text::State,

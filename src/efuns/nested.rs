@@ -49,13 +49,13 @@ fn copy(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (mut pending, mut path) = (Vec::new(), Vec::new());
     let result = copy_level(vm, args[0], 0, &mut pending)?;
     // A part that is held twice is copied twice, so a small value can have a huge copy.
-    let mut room = vm.limits().elements as usize;
+    let mut room = 1_usize << 27;
     let mark = vm.mark();
     while let Some(Shared { part, container, slot, depth }) = pending.pop() {
         path.truncate(depth);
         // In a loop the path repeats, so one earlier step is enough to compare with (Brent's method).
         if depth.checked_ilog2().is_some_and(|power| path[(1 << power) - 1] == part) {
-            fail!("Cannot copy() a value that holds a reference loop; see has_cycle().");
+            fail!("Value nested too deep for copy(): it holds a reference loop; see has_cycle().");
         }
         path.push(part);
         let Some(left) = room.checked_sub(vm.size_of(part) + 8) else { fail!("The value is too large for copy().") };

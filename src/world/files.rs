@@ -1,10 +1,10 @@
 //! The mudlib's files. Every access goes through one `cap_std` directory, which no path or link can leave.
 
-use std::io::{self, Read, Write};
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cap_std::fs::{Dir, File, Metadata, OpenOptions};
+use cap_std::fs::{Dir, File, FileExt, Metadata, OpenOptions, OpenOptionsExt};
 use foldhash::HashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,60 +60,100 @@ impl AsRef<Path> for MudPath {
     }
 }
 
+/// The mudlib's folder, and where that is.
+pub struct Root {
+    folder: Dir,
+    path: PathBuf,
+}
+
+impl Root {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self {
+            folder: Dir::open_ambient_dir(path, cap_std::ambient_authority())?,
+            path: std::path::absolute(path)?,
+        })
+    }
+}
+
 #[derive(Default)]
 pub struct Files {
-    root: Option<Dir>,
+    root: Option<Arc<Root>>,
     /// Sources that only the compiler sees. They hide files of the same name.
     sources: HashMap<MudPath, Arc<[u8]>>,
 }
 
 impl Files {
-    pub fn new(root: Option<Dir>, sources: HashMap<MudPath, Arc<[u8]>>) -> Self {
-        Self { root, sources }
+    pub fn new(root: Option<Root>, sources: HashMap<MudPath, Arc<[u8]>>) -> Self {
+        Self { root: root.map(Arc::new), sources }
+    }
+
+    /// The same files, for another thread.
+    pub fn share(&self) -> Self {
+        Self { root: self.root.clone(), sources: HashMap::default() }
+    }
+
+    /// For a library that opens files itself: the system's path of a regular file, or of where one can be made. It
+    /// leads through no link.
+    pub fn real_path(&self, path: &MudPath) -> io::Result<PathBuf> {
+        let Root { folder, path: location } = self.root.as_deref().ok_or(io::ErrorKind::NotFound)?;
+        let inside = match (folder.symlink_metadata(path), path.split()) {
+            (Ok(_), _) if self.metadata(path)?.is_file() => folder.canonicalize(path)?,
+            (Ok(_), _) => return Err(io::ErrorKind::Unsupported.into()),
+            (Err(_), (parent, name)) => folder.canonicalize(format!(".{parent}"))?.join(name),
+        };
+        Ok(location.join(inside))
     }
 
     /// The mudlib's folder. A VM without one has no files.
     pub fn root(&self) -> io::Result<&Dir> {
-        self.root.as_ref().ok_or_else(|| io::ErrorKind::NotFound.into())
+        self.root.as_ref().map(|root| &root.folder).ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
     pub fn metadata(&self, path: &MudPath) -> io::Result<Metadata> {
         self.root()?.metadata(path)
     }
 
-    /// Opens a regular file: a pipe or a device could block for ever.
+    /// Opens a regular file, and gives its size. A pipe or a device could block for ever.
+    fn open_with(&self, path: &MudPath, options: &mut OpenOptions) -> io::Result<(File, u64)> {
+        let file = self.root()?.open_with(path, options.custom_flags(nix::libc::O_NONBLOCK | nix::libc::O_NOCTTY))?;
+        let metadata = file.metadata()?;
+        if metadata.is_file() { Ok((file, metadata.len())) } else { Err(io::ErrorKind::NotFound.into()) }
+    }
+
+    /// Opens a regular file for reading, and gives its size.
+    pub fn open_sized(&self, path: &MudPath) -> io::Result<(File, u64)> {
+        self.open_with(path, OpenOptions::new().read(true))
+    }
+
     pub fn open(&self, path: &MudPath) -> io::Result<File> {
-        if self.metadata(path)?.is_file() { self.root()?.open(path) } else { Err(io::ErrorKind::NotFound.into()) }
+        self.open_sized(path).map(|(file, _)| file)
     }
 
     /// Opens a regular file for writing, and makes it if there is none.
     pub fn create(&self, path: &MudPath, options: &mut OpenOptions) -> io::Result<File> {
-        match self.metadata(path) {
-            Ok(metadata) if metadata.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
-            Ok(metadata) if !metadata.is_file() => Err(io::ErrorKind::Unsupported.into()),
-            _ => self.root()?.open_with(path, options.write(true).create(true)),
-        }
+        self.open_with(path, options.write(true).create(true)).map(|(file, _)| file)
     }
 
     /// The whole file, unless it has more than `limit` bytes.
     pub fn read(&self, path: &MudPath, limit: usize) -> io::Result<Vec<u8>> {
-        let mut file = self.open(path)?;
-        let size = file.metadata()?.len();
+        let (file, size) = self.open_sized(path)?;
         if size > limit as u64 {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        let mut bytes = Vec::with_capacity(size as usize);
-        file.read_to_end(&mut bytes)?;
-        Ok(bytes)
+        read_at(&file, 0, size as usize)
     }
 
-    /// Writes a file so that a failure leaves the old one whole.
+    /// Writes a file so that a failure, even of power, leaves either the old one or the new one whole.
     pub fn replace(&self, path: &MudPath, bytes: &[u8]) -> io::Result<()> {
         let (root, draft) = (self.root()?, path.with_suffix(".tmp"));
-        let written = self.create(&draft, OpenOptions::new().truncate(true)).and_then(|mut file| file.write_all(bytes));
+        let mut file = self.create(&draft, OpenOptions::new().truncate(true))?;
+        let written = file.write_all(bytes).and_then(|()| file.sync_data());
         written.and_then(|()| root.rename(&draft, root, path)).inspect_err(|_| {
             root.remove_file(&draft).ok();
-        })
+        })?;
+        // Some file systems cannot sync a folder, and the file is in place all the same.
+        root.open(format!(".{}", path.split().0)).and_then(|folder| folder.sync_all()).ok();
+        Ok(())
     }
 
     /// A file for the compiler.
@@ -124,4 +164,17 @@ impl Files {
             None => self.read(path, LIMIT).map(Arc::from),
         }
     }
+}
+
+/// `count` bytes from `offset` on, or as many as the file has.
+pub fn read_at(file: &File, offset: u64, count: usize) -> io::Result<Vec<u8>> {
+    let (mut bytes, mut filled) = (vec![0; count], 0);
+    while filled < count {
+        match file.read_at(&mut bytes[filled..], offset + filled as u64)? {
+            0 => break,
+            read => filled += read,
+        }
+    }
+    bytes.truncate(filled);
+    Ok(bytes)
 }

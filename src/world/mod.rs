@@ -15,6 +15,7 @@ pub mod files;
 pub mod hiding;
 pub mod identities;
 pub mod inventory;
+pub mod jobs;
 pub mod lifecycle;
 pub mod loader;
 pub mod master;
@@ -48,6 +49,7 @@ pub struct World {
     pub files: Files,
     pub hiding: hiding::Hiding,
     pub identities: identities::Identities,
+    pub jobs: jobs::Jobs,
     pub loader: loader::Loader,
     pub master: master::Master,
     pub migrations: migration::Migrations,

@@ -8,6 +8,33 @@ use super::Heap;
 use super::layout::Node;
 use crate::Value;
 
+/// The bytes in the grapheme that `text` starts with.
+#[inline(always)]
+pub fn first_grapheme(text: &str) -> usize {
+    match text.as_bytes() {
+        [b'\r', b'\n', ..] => 2,
+        [0..0x80] | [0..0x80, 0..0x80, ..] => 1,
+        _ => first_wide_grapheme(text),
+    }
+}
+
+fn first_wide_grapheme(text: &str) -> usize {
+    let mut characters = text.chars();
+    match (characters.next(), characters.next()) {
+        (Some(first), next) if stands_alone(first) && next.is_none_or(stands_alone) => first.len_utf8(),
+        _ => text.graphemes(true).next().map_or(0, str::len),
+    }
+}
+
+/// The commonest characters of which no two join, but for CR and LF: Latin, Greek, Cyrillic, punctuation, boxes, kana,
+/// ideographs, Hangul syllables and full-width forms.
+#[inline(always)]
+fn stands_alone(character: char) -> bool {
+    matches!(u32::from(character),
+        ..0x300 | 0x370..0x483 | 0x2010..0x2028 | 0x2500..0x2600 | 0x3000..0x302a | 0x3041..0x3097 | 0x30a0..0x3100
+        | 0x4e00..0xa000 | 0xac00..0xd7a4 | 0xff01..0xff61)
+}
+
 #[derive(Default)]
 pub(super) struct Positions {
     string: Option<Value>,
@@ -26,11 +53,7 @@ impl Positions {
         let mut at = self.offsets.pop().unwrap_or(0) as usize;
         while at < text.len() {
             self.offsets.push(at as u32);
-            at += match text.as_bytes()[at..] {
-                [b'\r', b'\n', ..] => 2,
-                [0..0x80] | [0..0x80, 0..0x80, ..] => 1,
-                _ => text[at..].graphemes(true).next().map_or(1, str::len),
-            };
+            at += first_grapheme(&text[at..]);
         }
         self.offsets.push(at as u32);
     }
@@ -85,5 +108,21 @@ impl Heap {
             return (offset <= text.len()).then_some(offset);
         }
         self.with_offsets(string, |offsets| offsets.binary_search(&(offset as u32)).ok())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shortcuts_agree_with_unicode() {
+        for character in ('\0'..='\u{ffff}').filter(|&character| stands_alone(character)) {
+            for other in [character, 'a', '\n', 'é', '語', '가', '각', '\u{301}'] {
+                for text in [[character, other], [other, character]].map(alloc::string::String::from_iter) {
+                    assert_eq!(Some(first_grapheme(&text)), text.graphemes(true).next().map(str::len), "{text:?}");
+                }
+            }
+        }
     }
 }

@@ -144,10 +144,16 @@ impl Heap {
         })
     }
 
+    /// The interned string with this text, if there is one: otherwise no mapping has it as a key.
+    #[inline]
+    pub fn find_symbol(&self, text: &str) -> Option<Value> {
+        let content = self.text_content(text);
+        self.find_content(content, self.hash(content))
+    }
+
     /// The interned string with this text, as a temporary.
     pub fn new_symbol(&self, text: &str) -> Result<Value> {
-        let content = self.text_content(text);
-        match self.find_content(content, self.hash(content)) {
+        match self.find_symbol(text) {
             Some(symbol) => Ok(self.keep(symbol)),
             None => Ok(self.intern(self.new_string(text)?)),
         }

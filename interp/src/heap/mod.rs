@@ -32,6 +32,7 @@ use hashbrown::{HashMap, HashTable};
 pub use arena::{class_units, size_class};
 pub use builders::{ArrayBuilder, StringBuilder};
 pub use closure::ClosureView;
+pub use graphemes::first_grapheme;
 pub(crate) use ledger::out_of_memory;
 pub use mapping::MappingView;
 pub use string::Text;

@@ -53,9 +53,8 @@ impl Shared {
 }
 
 fn ask_master(vm: &mut Machine, action: &str, details: &[Value]) -> Result<()> {
-    let question = |vm: &Machine| {
-        Ok(vec![vm.handle_or_zero(vm.this_object()), vm.new_string(action)?, vm.new_array(details)?])
-    };
+    let question =
+        |vm: &Machine| Ok(vec![vm.handle_or_zero(vm.this_object()), vm.new_string(action)?, vm.new_array(details)?]);
     if !master::allows(vm, "valid_database", question)? {
         fail!("Database security violation attempted");
     }
@@ -71,7 +70,8 @@ fn open<'a>(vm: &'a mut Machine, args: &Args, action: &str, details: &[Value]) -
     let handle = args.int(vm, 0)?;
     ask_master(vm, action, details)?;
     let Some(Some(open)) = slot(vm, handle) else {
-        let preposition = [("exec", " on"), ("fetch", " from")].iter().find(|pair| pair.0 == action).map_or("", |p| p.1);
+        let preposition =
+            [("exec", " on"), ("fetch", " from")].iter().find(|pair| pair.0 == action).map_or("", |p| p.1);
         fail!("Attempt to {action}{preposition} an invalid database handle");
     };
     Ok((handle, open))
@@ -109,7 +109,8 @@ fn keep(vm: &mut Machine, handle: i64, database: &Shared, outcome: Result<Table,
 
 fn db_exec(vm: &mut Machine, args: &Args) -> Result<Value> {
     args.str(vm, 1)?;
-    let (handle, database) = open(vm, args, "exec", &[args[1]]).map(|(handle, open)| (handle, open.database.clone()))?;
+    let (handle, database) =
+        open(vm, args, "exec", &[args[1]]).map(|(handle, open)| (handle, open.database.clone()))?;
     let outcome = database.run(args.str(vm, 1)?, vm.world().budget.left());
     budget::poll(vm)?;
     keep(vm, handle, &database, outcome)
@@ -117,7 +118,8 @@ fn db_exec(vm: &mut Machine, args: &Args) -> Result<Value> {
 
 fn async_db_exec(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (sql, callback) = (args.str(vm, 1)?.to_owned(), callback(vm, args, 2)?);
-    let (handle, database) = open(vm, args, "exec", &[args[1]]).map(|(handle, open)| (handle, open.database.clone()))?;
+    let (handle, database) =
+        open(vm, args, "exec", &[args[1]]).map(|(handle, open)| (handle, open.database.clone()))?;
     let time = vm.world().budget.limit;
     jobs::start(vm, Lane::Databases, callback, move || {
         let outcome = database.run(&sql, time);

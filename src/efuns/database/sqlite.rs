@@ -22,7 +22,8 @@ const PATIENCE: Duration = Duration::from_millis(100);
 /// Steps of SQLite's own machine between two looks at the clock.
 const STEPS: i32 = 100;
 /// These reach other folders, or every connection of the process.
-const BARRED_PRAGMAS: [&str; 4] = ["temp_store_directory", "data_store_directory", "hard_heap_limit", "soft_heap_limit"];
+const BARRED_PRAGMAS: [&str; 4] =
+    ["temp_store_directory", "data_store_directory", "hard_heap_limit", "soft_heap_limit"];
 
 pub struct Database {
     connection: Connection,
@@ -50,7 +51,8 @@ impl Table {
 
 impl Database {
     pub fn open(files: Files, name: &str) -> Result<Self, String> {
-        let connection = Connection::open_with_flags(&*locate(&files, name)?, OpenFlags::default()).map_err(describe)?;
+        let connection =
+            Connection::open_with_flags(&*locate(&files, name)?, OpenFlags::default()).map_err(describe)?;
         connection.busy_timeout(PATIENCE).map_err(describe)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true).map_err(describe)?;
         connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_BYTES as i32).map_err(describe)?;

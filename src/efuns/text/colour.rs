@@ -6,8 +6,9 @@ use hauki_interp::isa::Origin;
 use hauki_interp::{Args, Heap, Machine, Result, Value};
 
 use super::check_length;
-use super::width::cells;
-use crate::world::calls::call_named;
+use super::width::{first_cell, plain_within};
+use crate::world::Hosted;
+use crate::world::calls::{call_named, takes_callback};
 
 efuns! {
     /// Splits a string at each `%^`, and replaces the pieces that are keys of a mapping. A third argument wraps lines at
@@ -24,50 +25,71 @@ const MAX_CARRIED: usize = 256;
 const TAB: usize = 8;
 
 fn terminal_colour(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let (pieces, codes) = (pieces(vm, args)?, args.mapping(vm, 1)?);
+    let (replaced, codes) = (replaced_pieces(vm, args)?, args.mapping(vm, 1)?);
     let text = args.str(vm, 0)?;
     let (wrap, indent) = (args.int(vm, 2)?, args.int(vm, 3)?);
-    let code = |key| codes.get(key).and_then(|code| vm.str(code));
+    let code = |key: &str| vm.str(codes.get(vm.find_symbol(key)?)?);
     let width = if wrap == 0 { 0 } else { wrap.unsigned_abs().clamp(2, u32::MAX.into()) as usize };
+    let has_marks = vm.search(text, MARK).is_some();
+    vm.charge(text.len() / 8);
+    if !has_marks && width == 0 {
+        return Ok(args[0]);
+    }
     let mut lines = Lines {
         heap: vm,
         width,
         indent: (indent.max(0) as usize).min(width.saturating_sub(2)),
         filled: wrap < 0,
-        reset: code(vm.new_symbol("RESET")?).unwrap_or(DEFAULT_RESET),
-        out: String::with_capacity(text.len()),
+        reset: (width > 0).then(|| code("RESET")).flatten().unwrap_or(DEFAULT_RESET),
+        out: String::with_capacity(text.len() + text.len() / 4 + 32),
         colours: String::new(),
         active: 0..0,
         column: 0,
         start: Start::Begun,
         gap: None,
     };
-    if pieces.is_empty() && !text.contains(MARK) {
-        lines.add_text(text)?;
-    }
-    for piece in pieces {
-        match code(piece) {
+    let mut add = |piece: &str| {
+        match code(piece).filter(|_| has_marks) {
             Some(code) => lines.add_code(code),
-            None => lines.add_text(vm.str(piece).unwrap_or_default())?,
+            None => lines.add_text(piece)?,
         }
-        check_length(vm, lines.out.len())?;
+        check_length(vm, lines.out.len())
+    };
+    match replaced {
+        Some(replaced) => replaced.into_iter().filter_map(|piece| vm.str(piece)).try_for_each(&mut add)?,
+        None => pieces(vm, text).try_for_each(&mut add)?,
     }
     vm.new_string(&lines.out)
 }
 
-/// What stands between the marks, as the object would have it. A string without a mark has no pieces.
-fn pieces(vm: &mut Machine, args: &Args) -> Result<Vec<Value>> {
-    let text = args.str(vm, 0)?;
-    let pieces = text.split(MARK).filter(|piece| (1..text.len()).contains(&piece.len()));
-    let mut pieces = pieces.map(|piece| vm.new_substring(args[0], piece)).collect::<Result<Vec<_>>>()?;
-    let (object, replace) = (vm.current_oid(), vm.new_symbol("terminal_colour_replace")?);
+/// What stands between the marks.
+fn pieces<'a>(heap: &'a Heap, mut text: &'a str) -> impl Iterator<Item = &'a str> {
+    let all = std::iter::from_fn(move || {
+        let (rest, end) = (text, heap.search(text, MARK));
+        text = end.map_or("", |end| &rest[end + MARK.len()..]);
+        (!rest.is_empty()).then(|| &rest[..end.unwrap_or(rest.len())])
+    });
+    all.filter(|piece| !piece.is_empty())
+}
+
+/// The pieces as the object would have them, if there are marks and it has a say.
+fn replaced_pieces(vm: &mut Machine, args: &Args) -> Result<Option<Vec<Value>>> {
+    let Some((object, replace)) = vm.this_object().zip(vm.find_symbol("terminal_colour_replace")) else {
+        return Ok(None);
+    };
+    let replace = vm.keep(replace);
+    if vm.search(args.str(vm, 0)?, MARK).is_none() || !takes_callback(vm, object, replace) {
+        return Ok(None);
+    }
+    let pieces = pieces(vm, args.str(vm, 0)?).map(|piece| vm.new_substring(args[0], piece));
+    let mut pieces = pieces.collect::<Result<Vec<_>>>()?;
     for piece in &mut pieces {
         let Some(replacement) = call_named(vm, object, replace, &[*piece], Origin::Efun)? else { break };
         if vm.str(replacement).is_some() {
             *piece = replacement;
         }
     }
-    Ok(pieces)
+    Ok(Some(pieces))
 }
 
 struct Lines<'a> {
@@ -118,12 +140,21 @@ impl Lines<'_> {
         }
     }
 
-    fn add_text(&mut self, text: &str) -> Result<()> {
+    fn add_text(&mut self, mut text: &str) -> Result<()> {
         if self.width == 0 {
             self.out.push_str(text);
             return Ok(());
         }
-        for (cell, columns) in cells(text) {
+        loop {
+            if self.start == Start::Begun {
+                text = self.add_plain(text);
+            }
+            let ((bytes, columns), rest) = (first_cell(text), text);
+            let cell;
+            (cell, text) = rest.split_at(bytes);
+            if cell.is_empty() {
+                return Ok(());
+            }
             if cell == " " && self.start == Start::AfterWrap {
                 continue;
             }
@@ -144,7 +175,18 @@ impl Lines<'_> {
                 }
             }
         }
-        Ok(())
+    }
+
+    /// Adds at once the plain characters that the line has room for, and gives the rest.
+    fn add_plain<'t>(&mut self, text: &'t str) -> &'t str {
+        let (run, rest) = text.split_at(plain_within(text, self.width.saturating_sub(self.column)));
+        if let Some(at) = run.bytes().rposition(|byte| byte == b' ') {
+            let (offset, column) = (self.out.len() + at, self.column + at + 1);
+            self.gap = Some(Gap { offset, column, active: self.active.clone() });
+        }
+        self.out.push_str(run);
+        self.column += run.len();
+        rest
     }
 
     /// Breaks the line until `columns` more fit: at its last space if it has one.
@@ -167,7 +209,9 @@ impl Lines<'_> {
     fn end_line(&mut self, newline: &str, used: usize, active: Range<usize>, start: Start) -> Result<()> {
         let fill = if self.filled { self.width.saturating_sub(used) } else { 0 };
         check_length(self.heap, self.out.len() + fill + self.indent)?;
-        self.out.extend([self.reset, &" ".repeat(fill), newline, &self.colours[active]]);
+        self.out.push_str(self.reset);
+        self.out.extend(std::iter::repeat_n(' ', fill));
+        self.out.extend([newline, &self.colours[active]]);
         (self.column, self.start, self.gap) = (self.indent, start, None);
         Ok(())
     }

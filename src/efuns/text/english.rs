@@ -14,11 +14,11 @@ efuns! {
 const IRREGULAR: &[(&str, &str)] = &[
     ("are", "is"), ("bonus", "bonuses"), ("bus", "buses"), ("child", "children"), ("datum", "data"), ("deer", "deer"),
     ("die", "dice"), ("fish", "fish"), ("foot", "feet"), ("forum", "fora"), ("goose", "geese"), ("have", "has"),
-    ("human", "humans"), ("index", "indices"), ("lotus", "lotuses"), ("louse", "lice"), ("matrix", "matrices"),
-    ("moose", "moose"), ("mouse", "mice"), ("ox", "oxen"), ("penis", "penises"), ("remains", "remains"),
-    ("roof", "roofs"), ("safe", "safes"), ("shaman", "shamans"), ("sheep", "sheep"), ("sphinx", "sphinges"),
-    ("staff", "staves"), ("talisman", "talismans"), ("thief", "thieves"), ("tooth", "teeth"), ("vax", "vaxen"),
-    ("virus", "viruses"), ("was", "were"),
+    ("human", "humans"), ("index", "indices"), ("lotus", "lotuses"), ("louse", "lice"), ("marquis", "marquises"),
+    ("matrix", "matrices"), ("moose", "moose"), ("mouse", "mice"), ("ox", "oxen"), ("penis", "penises"),
+    ("remains", "remains"), ("roof", "roofs"), ("safe", "safes"), ("shaman", "shamans"), ("sheep", "sheep"),
+    ("sphinx", "sphinges"), ("staff", "staves"), ("talisman", "talismans"), ("thief", "thieves"), ("tooth", "teeth"),
+    ("vax", "vaxen"), ("virus", "viruses"), ("was", "were"),
 ];
 
 fn pluralize(vm: &mut Machine, args: &Args) -> Result<Value> {

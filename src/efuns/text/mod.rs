@@ -2,6 +2,7 @@
 
 mod cache;
 pub(super) mod colour;
+pub(super) mod discworld;
 pub(super) mod encodings;
 pub(super) mod english;
 pub(super) mod hashes;

@@ -5,13 +5,23 @@ use memchr::memmem;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{check_length, text_argument, width};
+use crate::config::Int;
+use crate::world::Hosted;
 
 efuns! {
     /// The pieces of a string between delimiters. One delimiter at each end is ignored, and a string of nothing but
-    /// delimiters has no pieces. An empty delimiter gives the characters.
-    "string *explode(string, string)", Constant => explode::<false>;
+    /// delimiters has no pieces. An empty delimiter gives the characters. The config can make it ignore every
+    /// delimiter at the start, or none anywhere.
+    "string *explode(string, string)", Constant => |vm, args| {
+        let config = &vm.world().config;
+        explode(vm, args, match (config.flag(Int::ReversibleExplode), config.flag(Int::SaneExplode)) {
+            (true, _) => 0,
+            (_, true) => 1,
+            _ => usize::MAX,
+        })
+    };
     /// As `explode`, but keeps every empty piece, so that `implode` gives the string back.
-    "string *explode_reversible(string, string)", Pure => explode::<true>;
+    "string *explode_reversible(string, string)", Pure => |vm, args| explode(vm, args, 0);
     /// Joins the strings of an array with a delimiter, skipping other elements. Given a function, folds the array from
     /// the left, starting from the third argument if there is one.
     "mixed implode(mixed *, string|function, mixed?)", Any => implode;
@@ -46,7 +56,9 @@ efuns! {
     "string __join(mixed, mixed)", Pure => |vm, args| join(vm, &Args { name: "implode", ..*args });
 }
 
-fn explode<const REVERSIBLE: bool>(vm: &mut Machine, args: &Args) -> Result<Value> {
+/// Up to `ignored` delimiters at the start give no piece, nor does one at the end unless that is 0.
+#[inline(always)]
+fn explode(vm: &Heap, args: &Args, ignored: usize) -> Result<Value> {
     let (all, delimiter) = (text_argument(vm, args, 0)?, args.str(vm, 1)?);
     let text = all.as_str();
     vm.charge(text.len() / 64);
@@ -54,21 +66,32 @@ fn explode<const REVERSIBLE: bool>(vm: &mut Machine, args: &Args) -> Result<Valu
         return characters(vm, args[0], all);
     }
     let mut pieces = vm.build_array((text.len() / 4 + 2).min(32))?;
-    let (mut start, mut count) = (0, 0);
-    while let Some(len) = vm.search(&text[start..], delimiter) {
-        if REVERSIBLE || count > 0 || len > 0 {
-            pieces.push_text(all.slice(start..start + len))?;
+    let (mut start, mut count, mut from) = (0, 0, 0);
+    let could_be_inside = !delimiter.as_bytes()[0].is_ascii() && !vm.is_simple(args[0]);
+    while let Some(at) = vm.search(&text[from..], delimiter).map(|found| from + found) {
+        if could_be_inside && !is_whole(vm, args[0], at..at + delimiter.len()) {
+            from = text.ceil_char_boundary(at + 1);
+            continue;
         }
-        (start, count) = (start + len + delimiter.len(), count + 1);
+        if at > start || count >= ignored || pieces.size() > 0 {
+            pieces.push_text(all.slice(start..at))?;
+        }
+        (start, count) = (at + delimiter.len(), count + 1);
+        from = start;
     }
     if count == 0 {
         pieces.push(args[0])?;
-    } else if REVERSIBLE || start < text.len() {
+    } else if ignored == 0 || start < text.len() {
         pieces.push_text(all.slice(start..text.len()))?;
     } else if count * delimiter.len() == text.len() {
         return Ok(vm.empty_array());
     }
     Ok(pieces.finish())
+}
+
+/// Whether these bytes of a string cut no grapheme in two.
+fn is_whole(heap: &Heap, string: Value, bytes: std::ops::Range<usize>) -> bool {
+    heap.position(string, bytes.start).is_some() && heap.position(string, bytes.end).is_some()
 }
 
 fn characters(heap: &Heap, string: Value, all: Text) -> Result<Value> {
@@ -129,7 +152,7 @@ fn fold(vm: &mut Machine, args: &Args) -> Result<Value> {
     Ok(result)
 }
 
-fn replace_string(vm: &mut Machine, args: &Args) -> Result<Value> {
+pub(super) fn replace_string(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (all, pattern, replacement) = (text_argument(vm, args, 0)?, args.str(vm, 1)?, text_argument(vm, args, 2)?);
     let (first, last) = match args.values.len() {
         ..=3 => (1, 0),
@@ -193,9 +216,12 @@ fn search_graphemes(vm: &Heap, args: &Args) -> Result<Value> {
         },
         _ => return Err(args.bad(vm, 1, "string or int")),
     };
-    // A match counts only where a character starts.
-    let position = |offset| vm.position(args[0], offset);
-    let found = if args.int(vm, 2)? != 0 {
+    // A match counts only where a character starts. It may end inside one only if it is a single code point, or is
+    // ASCII that was found forwards.
+    let backwards = args.int(vm, 2)? != 0;
+    let may_cut = needle.chars().nth(1).is_none() || needle.is_ascii() && !backwards;
+    let position = |at| vm.position(args[0], at).filter(|_| may_cut || is_whole(vm, args[0], at..at + needle.len()));
+    let found = if backwards {
         memmem::rfind_iter(text.as_bytes(), needle).find_map(position)
     } else {
         let first = vm.search(text, needle);

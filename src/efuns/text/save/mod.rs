@@ -3,16 +3,16 @@
 mod read;
 mod write;
 
-use std::io::{self, Read, Write};
+use std::io;
 use std::sync::Arc;
 
-use flate2::{Compression, read::MultiGzDecoder, write::GzEncoder};
 use foldhash::HashMap;
 use hauki_interp::{Args, Machine, Result, Value, fail};
 
 use super::split;
 use crate::compiler::{Modifiers, Program};
-use crate::world::{self, Access, Files, MudPath, World};
+use crate::efuns::compression::{gunzip, gzip};
+use crate::world::{self, Access, Files, Hosted, MudPath};
 use read::Reader;
 use write::write_value;
 
@@ -21,9 +21,9 @@ efuns! {
     "string save_variable(mixed)", Pure => save_variable;
     /// The value that `save_variable` gave this text for.
     "mixed restore_variable(string)", Pure => restore_variable;
-    /// Saves this object's variables, but not `nosave` ones, in the file NAME.o, and gives 1. Without a name, gives the
-    /// text instead. Of the flags, 1 also saves those that are 0, and 2 writes NAME.o.gz. A save that fails leaves the
-    /// old file whole.
+    /// Saves this object's variables, but not `nosave` ones, in the file NAME.o, and gives a positive measure of their
+    /// size. Without a name, gives the text instead. Of the flags, 1 also saves those that are 0, and 2 writes
+    /// NAME.o.gz. The file is on the disk when it returns, and a save that fails leaves the old one whole.
     "mixed save_object(string|int?, int?)", Any => save_object;
     /// Loads this object's variables from NAME.o or NAME.o.gz, and gives 1, or 0 if there is no such file. Variables
     /// that the file lacks become 0, unless the flag is set. A damaged file is an error, and changes nothing.
@@ -34,6 +34,8 @@ efuns! {
 
 const SAVE_ZEROS: i64 = 1;
 const COMPRESS: i64 = 2;
+/// The most text in a save file. The string limit does not bound it.
+const MAX_BYTES: usize = 1 << 29;
 
 fn save_variable(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (heap, state) = split(vm);
@@ -72,68 +74,87 @@ fn object_text(vm: &Machine, flags: i64) -> Result<String> {
     Ok(out)
 }
 
-fn file_name(name: &str) -> String {
-    [[".o.gz", ".o", ".c", ".lpc"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name), ".o"].concat()
+/// The names of a save file, plain and compressed.
+struct Extensions {
+    plain: String,
+    compressed: String,
+}
+
+impl Extensions {
+    fn of(vm: &Machine) -> Self {
+        let option = |name| vm.world().config.dialect.option(name).unwrap_or_default().trim_matches('"').to_owned();
+        Self { plain: option("SAVE_EXTENSION"), compressed: option("SAVE_GZ_EXTENSION") }
+    }
+
+    /// The paths of both forms, if the master allows this use of the plain one.
+    fn permit(&self, vm: &mut Machine, args: &Args, access: Access) -> Result<Option<[MudPath; 2]>> {
+        let name = args.str(vm, 0)?;
+        let endings = [self.compressed.as_str(), &self.plain, ".c", ".lpc"];
+        let name = [endings.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name), &self.plain].concat();
+        Ok(world::permit(vm, &name, access, args.name)?.and_then(|plain| {
+            let stem = plain.as_str().strip_suffix(&self.plain).unwrap_or(plain.as_str());
+            MudPath::new(&[stem, &self.compressed].concat()).map(|compressed| [plain, compressed])
+        }))
+    }
 }
 
 fn save_object(vm: &mut Machine, args: &Args) -> Result<Value> {
     if let Some(flags) = vm.int(args[0]) {
         return vm.new_string(&object_text(vm, flags)?);
     }
-    let (name, flags) = (file_name(args.str(vm, 0)?), args.int(vm, 1)?);
-    let Some(path) = world::permit(vm, &name, Access::Write, args.name)? else {
+    let flags = args.int(vm, 1)?;
+    let Some(paths) = Extensions::of(vm).permit(vm, args, Access::Write)? else {
         fail!("Denied write permission in save_object().");
     };
     let text = object_text(vm, flags)?;
-    if let Err(error) = write_file(&vm.host::<World>().files, &path, &text, flags & COMPRESS != 0) {
-        fail!("Could not open {} for a save: {error}.", path.as_str());
+    // As FluffOS counts it: the lines of the variables, and one more for each line of the file.
+    let size =
+        text.len() - text.find('\n').map_or(0, |end| end + 1) + memchr::memchr_iter(b'\n', text.as_bytes()).count();
+    vm.charge(text.len() / 8 + (1 << 14));
+    if let Err(error) = write_file(&vm.world().files, &paths, text.into(), flags & COMPRESS != 0) {
+        fail!("Could not open {} for a save: {error}.", paths[0].as_str());
     }
-    Ok(Value::ONE)
+    Ok(vm.new_int(size as i64))
 }
 
 /// Writes one of the two forms, and removes the other, which is now out of date.
-fn write_file(files: &Files, path: &MudPath, text: &str, compress: bool) -> io::Result<()> {
-    let compressed = path.with_suffix(".gz");
-    if compress {
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-        encoder.write_all(text.as_bytes())?;
-        files.replace(&compressed, &encoder.finish()?)?;
-    } else {
-        files.replace(path, text.as_bytes())?;
-    }
-    match files.root()?.remove_file(if compress { path } else { &compressed }) {
+fn write_file(files: &Files, paths: &[MudPath; 2], text: Vec<u8>, compress: bool) -> io::Result<()> {
+    let (fresh, stale) = (&paths[usize::from(compress)], &paths[usize::from(!compress)]);
+    files.replace(fresh, &if compress { gzip(text)? } else { text })?;
+    match if stale == fresh { Ok(()) } else { files.root()?.remove_file(stale) } {
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
         _ => Ok(()),
     }
 }
 
-fn read_file(files: &Files, path: &MudPath, limit: usize) -> io::Result<Vec<u8>> {
-    match files.read(path, limit) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            let (file, mut bytes) = (files.open(&path.with_suffix(".gz"))?, Vec::new());
-            MultiGzDecoder::new(file).take(limit as u64 + 1).read_to_end(&mut bytes)?;
-            if bytes.len() > limit { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(bytes) }
-        }
-        plain => plain,
-    }
+fn read_file(files: &Files, [plain, compressed]: &[MudPath; 2]) -> io::Result<Vec<u8>> {
+    let bytes = match files.read(plain, MAX_BYTES) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => files.read(compressed, MAX_BYTES),
+        found => found,
+    };
+    gunzip(bytes?, MAX_BYTES)
 }
 
 fn restore_object(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let (name, keep_others) = (file_name(args.str(vm, 0)?), args.int(vm, 1)? != 0);
-    let Some(path) = world::permit(vm, &name, Access::Read, args.name)? else {
-        fail!("restore_object: read permission denied: {name}.");
+    let keep_others = args.int(vm, 1)? != 0;
+    let Some(paths) = Extensions::of(vm).permit(vm, args, Access::Read)? else {
+        fail!("restore_object: read permission denied: {}.", args.str(vm, 0)?);
     };
-    let bytes = match read_file(&vm.host::<World>().files, &path, vm.limits().string_bytes as usize) {
+    let name = paths[0].as_str();
+    let bytes = match read_file(&vm.world().files, &paths) {
         Ok(bytes) if bytes.is_empty() => return Ok(Value::ZERO),
         Ok(bytes) => bytes,
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             return Ok(Value::ZERO);
         }
-        Err(error) => fail!("restore_object(): Could not read {}: {error}.", path.as_str()),
+        Err(error) => fail!("restore_object(): Could not read {name}: {error}."),
     };
     match str::from_utf8(&bytes) {
         Ok(text) => restore(vm, text, keep_others).map(|()| Value::ONE),
-        Err(error) => fail!("restore_object(): {} is not UTF-8: {error}.", path.as_str()),
+        Err(error) => {
+            let line = 1 + memchr::memchr_iter(b'\n', &bytes[..error.valid_up_to()]).count();
+            fail!("restore_object(): line {line} of {name} is not UTF-8.")
+        }
     }
 }
 
@@ -144,9 +165,10 @@ fn restore_from_string(vm: &mut Machine, args: &Args) -> Result<Value> {
 
 fn restore(vm: &mut Machine, text: &str, keep_others: bool) -> Result<()> {
     let program = current_program(vm)?;
-    // For each name, the variables that have had no line yet, the first of them last.
-    let mut waiting = HashMap::<_, Vec<_>>::default();
-    saved_variables(&program).rev().for_each(|(name, index)| waiting.entry(name).or_default().push(index));
+    // For each name, the first variable that has had no line yet; and for each variable, the next of its name.
+    let mut waiting = HashMap::with_capacity_and_hasher(program.variables.len(), Default::default());
+    let mut namesakes = vec![None; program.variables.len()];
+    saved_variables(&program).rev().for_each(|(name, index)| namesakes[index] = waiting.insert(name, index));
     let cleared = saved_variables(&program).filter(|_| !keep_others);
     let mut stores: Vec<_> = cleared.map(|(_, index)| (index, Value::NIL)).collect();
     for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
@@ -161,9 +183,9 @@ fn restore(vm: &mut Machine, text: &str, keep_others: bool) -> Result<()> {
             fail!("restore_object(): Illegal file format: line {number} is not a name and a value.");
         };
         let value = Reader::new(vm, value.trim_ascii_start(), Some((name, number))).whole_value()?;
-        if let Some(indices) = waiting.get_mut(name) {
-            let index = if indices.len() > 1 { indices.pop() } else { indices.last().copied() };
-            stores.extend(index.map(|index| (index, value)));
+        if let Some(index) = waiting.get_mut(name) {
+            stores.push((*index, value));
+            *index = namesakes[*index].unwrap_or(*index);
         }
     }
     let oid = vm.current_oid();

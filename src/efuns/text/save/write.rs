@@ -2,13 +2,18 @@
 
 use std::fmt::Write;
 
-use hauki_interp::{Heap, Result, Value, View};
+use hauki_interp::{Heap, Result, Value, View, fail};
 
+use super::MAX_BYTES;
 use crate::efuns::text::check_walk;
+use crate::efuns::text::sprintf::write_six_decimals;
 
 /// Objects, functions and buffers have no saved form: they leave a gap, which reads as 0.
 pub fn write_value(heap: &Heap, value: Value, depth: usize, out: &mut String) -> Result<()> {
-    check_walk(heap, depth, out.len())?;
+    check_walk(heap, depth, 0)?;
+    if out.len() > MAX_BYTES {
+        fail!("The value is too large to save: the limit is {MAX_BYTES} bytes.");
+    }
     heap.charge(1);
     let item = |value, end, out: &mut String| write_value(heap, value, depth + 1, out).map(|()| out.push(end));
     let mut list = |open, items: &[Value], close| {
@@ -41,7 +46,7 @@ fn write_float(x: f64, out: &mut String) {
         return out.push_str(if x.is_nan() { "nan" } else { ["1.0e+999", "-1.0e+999"][usize::from(x < 0.0)] });
     }
     let start = out.len();
-    write!(out, "{x:.6}").ok();
+    write_six_decimals(out, x);
     if out[start..].parse() != Ok(x) {
         out.truncate(start);
         if x.abs() < 1e-9 { write!(out, "{x:e}") } else { write!(out, "{x}") }.ok();
@@ -52,7 +57,9 @@ fn write_float(x: f64, out: &mut String) {
 fn write_string(text: &str, out: &mut String) {
     out.push('"');
     let mut done = 0;
-    for (at, byte) in text.bytes().enumerate() {
+    // A test without branches is much quicker, and most strings need no more.
+    let is_plain = text.bytes().fold(true, |plain, byte| plain & (byte > b'\r') & (byte != b'"') & (byte != b'\\'));
+    for (at, byte) in text.bytes().enumerate().take_while(|_| !is_plain) {
         let escaped = match byte {
             b'"' => "\\\"",
             b'\\' => "\\\\",

@@ -4,11 +4,13 @@ use std::fmt::Write;
 
 use hauki_interp::{ClosureView, Machine, Result, Value, View};
 
-use super::format::Conversion;
-use super::number::write_float;
+use super::number::write_six_decimals;
 use crate::compiler::ANONYMOUS;
 use crate::efuns::text::check_walk;
 use crate::world;
+
+/// What would be indented further is left out, so that a value that holds itself can be shown.
+const MAX_INDENT: usize = 20;
 
 /// The description of `value`, as a string. It may run LPC.
 pub fn describe(vm: &mut Machine, value: Value) -> Result<Value> {
@@ -39,10 +41,14 @@ impl Writer<'_> {
     fn value(&mut self, value: Value, indent: usize, depth: usize) -> Result<()> {
         check_walk(self.vm, depth, self.out.len())?;
         self.vm.charge(1);
+        if indent > MAX_INDENT || depth > MAX_INDENT {
+            self.out.push_str("...");
+            return Ok(());
+        }
         let inner = |writer: &mut Self, &element: &Value| writer.value(element, indent + 2, depth + 1);
         match self.vm.view(value) {
             View::Int(n) => self.out.push_str(itoa::Buffer::new().format(n)),
-            View::Float(x) => write_float(&mut self.out, x, Conversion::Fixed, "", 0),
+            View::Float(x) => write_six_decimals(&mut self.out, x),
             View::String(text) => self.out.extend(["\"", text, "\""]),
             View::Array(elements) => self.sized(["({", "})"], indent, elements, inner)?,
             View::Class(members) => {

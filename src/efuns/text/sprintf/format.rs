@@ -36,6 +36,18 @@ pub enum Align {
     Right,
     Left,
     Centre,
+    /// Centred, with the odd column on the right.
+    CentreLeft,
+}
+
+impl Align {
+    fn with(self, flag: char) -> Self {
+        match (self, flag) {
+            (Self::Right | Self::Left, '-') => Self::Left,
+            (Self::Right | Self::Centre, '|') => Self::Centre,
+            _ => Self::CentreLeft,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -114,9 +126,7 @@ impl Parser<'_> {
                 '%' => return Ok(None),
                 '+' => plus = true,
                 ' ' => space = true,
-                '-' if field.align == Align::Centre => {}
-                '-' => field.align = Align::Left,
-                '|' => field.align = Align::Centre,
+                flag @ ('-' | '|') => field.align = field.align.with(flag),
                 '#' if field.mode == Mode::Column => {}
                 '#' => field.mode = Mode::Table,
                 '=' => field.mode = Mode::Column,
@@ -124,7 +134,7 @@ impl Parser<'_> {
                 '.' => field.precision = self.size()?,
                 ':' => {
                     while let Some(flag) = self.rest.next_if(|flag| matches!(flag, '-' | '|')) {
-                        field.align = if flag == '-' { Align::Left } else { Align::Centre };
+                        field.align = field.align.with(flag);
                     }
                     field.width = self.padded_size(&mut field)?;
                     field.precision = field.width;

@@ -6,7 +6,7 @@ use unicode_linebreak::linebreaks;
 
 use super::format::{Align, Field};
 use crate::efuns::text::check_length;
-use crate::efuns::text::width::{cells, truncate, width};
+use crate::efuns::text::width::{cells, first_cell, plain_within, truncate, width};
 
 /// The output, and the fields that have rows left.
 pub struct Page<'a> {
@@ -78,7 +78,7 @@ impl<'a> Page<'a> {
             self.out.push('\n');
             for block in &mut blocks {
                 let gap = block.start.saturating_sub(self.column());
-                self.pad(None, gap)?;
+                self.spaces(gap)?;
                 self.row(block, false)?;
                 ends_in_newline = block.ends_in_newline();
             }
@@ -99,22 +99,27 @@ impl<'a> Page<'a> {
         column
     }
 
+    /// Fills `columns`. A gap that wide characters leave goes on the side away from the text that is padded.
     #[inline]
-    fn pad(&mut self, pad: Option<&str>, mut columns: usize) -> Result<()> {
-        const SPACES: &str = "                                ";
-        if let Some(pad) = pad.filter(|_| columns > 0) {
-            let pad_columns = width(pad).max(1);
-            check_length(self.heap, self.out.len().saturating_add((columns / pad_columns).saturating_mul(pad.len())))?;
-            self.out.extend(std::iter::repeat_n(pad, columns / pad_columns));
-            columns %= pad_columns;
-            for (cell, cell_columns) in cells(pad) {
-                if columns < cell_columns.max(1) {
-                    break;
-                }
-                self.out.push_str(cell);
-                columns -= cell_columns;
+    fn pad(&mut self, pad: Option<&str>, columns: usize, leads: bool) -> Result<()> {
+        let Some(pad) = pad.filter(|_| columns > 0) else { return self.spaces(columns) };
+        let pad_columns = width(pad).max(1);
+        let (whole, mut gap, mut end) = (columns / pad_columns, columns % pad_columns, 0);
+        check_length(self.heap, self.out.len().saturating_add(whole.saturating_mul(pad.len())))?;
+        for (cell, cell_columns) in cells(pad) {
+            if gap < cell_columns.max(1) {
+                break;
             }
+            (end, gap) = (end + cell.len(), gap - cell_columns);
         }
+        self.spaces(if leads { gap } else { 0 })?;
+        self.out.extend(std::iter::repeat_n(pad, whole).chain([&pad[..end]]));
+        self.spaces(if leads { 0 } else { gap })
+    }
+
+    #[inline]
+    fn spaces(&mut self, mut columns: usize) -> Result<()> {
+        const SPACES: &str = "                                ";
         check_length(self.heap, self.out.len() + columns)?;
         while columns > 0 {
             let step = columns.min(SPACES.len());
@@ -132,10 +137,11 @@ impl<'a> Page<'a> {
             Align::Right => spare,
             Align::Left => 0,
             Align::Centre => spare.div_ceil(2),
+            Align::CentreLeft => spare / 2,
         };
-        self.pad(field.pad.as_deref(), before)?;
+        self.pad(field.pad.as_deref(), before, true)?;
         self.out.push_str(text);
-        self.pad(field.pad.as_deref(), if trailing { spare - before } else { 0 })
+        self.pad(field.pad.as_deref(), if trailing { spare - before } else { 0 }, false)
     }
 
     /// Starts a column. The precision, if any, is where its lines wrap.
@@ -183,7 +189,11 @@ impl<'a> Page<'a> {
                     }
                 }
                 *row += 1;
-                self.pad(field.pad.as_deref(), if filled { block.width.saturating_sub(*columns * *cell) } else { 0 })
+                self.pad(
+                    field.pad.as_deref(),
+                    if filled { block.width.saturating_sub(*columns * *cell) } else { 0 },
+                    false,
+                )
             }
         }
     }
@@ -193,12 +203,19 @@ impl<'a> Page<'a> {
 fn take_line<'a>(rest: &mut &'a str, columns: usize) -> &'a str {
     let text = *rest;
     let (mut end, mut used) = (0, 0);
-    for (cell, cell_columns) in cells(text).take_while(|(cell, _)| !cell.ends_with('\n')) {
+    loop {
+        let plain = plain_within(&text[end..], columns.saturating_sub(used));
+        (end, used) = (end + plain, used + plain);
+        let (bytes, cell_columns) = first_cell(&text[end..]);
+        let cell = &text[end..end + bytes];
+        if cell.is_empty() || cell.ends_with('\n') {
+            break;
+        }
         if used > 0 && used + cell_columns > columns {
             end = if cell == " " { end } else { line_break(text, end) };
             break;
         }
-        (end, used) = (end + cell.len(), used + cell_columns);
+        (end, used) = (end + bytes, used + cell_columns);
     }
     let (line, after) = text.split_at(end);
     let after = after.trim_start_matches(' ');
@@ -210,8 +227,23 @@ fn take_line<'a>(rest: &mut &'a str, columns: usize) -> &'a str {
 fn line_break(text: &str, fits: usize) -> usize {
     let indent = text.len() - text.trim_start_matches(' ').len();
     let mut best = None;
+    // Between a space and a word, after a word, is always a break: the rules need look no further back.
+    let is_sure = |at: &usize| {
+        matches!(text.as_bytes()[at - 2..=*at], [a, b' ', b] if b.is_ascii_alphanumeric()
+            && (a.is_ascii_alphanumeric() || matches!(a, b',' | b'.')))
+    };
+    let from = (indent + 2..=fits).rev().find(is_sure).unwrap_or(0);
+    if from > 0 {
+        if text.as_bytes()[from..=fits].iter().all(u8::is_ascii_alphanumeric) {
+            return from;
+        }
+        best = Some(from);
+    }
     // A break after ESC would split a colour sequence.
-    for at in linebreaks(text).map(|(at, _)| text[..at].trim_end_matches('\x1b').len()).filter(|&at| at > indent) {
+    for at in linebreaks(&text[from..])
+        .map(|(at, _)| text[..from + at].trim_end_matches('\x1b').len())
+        .filter(|&at| at > indent)
+    {
         if at > fits {
             let word_end = || text[..at].trim_end_matches([' ', '\r', '\n']).len();
             return best.unwrap_or_else(|| if indent > 0 { fits } else { word_end().max(fits) });

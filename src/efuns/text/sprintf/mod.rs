@@ -14,6 +14,7 @@ use describe::describe;
 pub(super) use format::Format;
 use format::{Conversion, Field, Mode, Size};
 use layout::Page;
+pub(super) use number::write_six_decimals;
 
 efuns! {
     /// Formats values. `%s` is a string, `%O` any value, `%c` a character, `%d`, `%i`, `%o`, `%x` and `%X` an int, `%f`

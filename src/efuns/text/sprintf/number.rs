@@ -35,9 +35,30 @@ pub fn write_float(out: &mut String, x: f64, conversion: Conversion, sign: &str,
     } else if conversion == Conversion::General {
         write_general(out, x, decimals);
     } else {
-        write!(out, "{x:.decimals$}").ok();
+        write_fixed(out, x, decimals);
         write_digits(out, "", precision - decimals);
     }
+}
+
+pub fn write_six_decimals(out: &mut String, x: f64) {
+    write_float(out, x, Conversion::Fixed, "", 6);
+}
+
+/// `x`, which is finite and not negative, rounded exactly. The library's general method is many times slower.
+fn write_fixed(out: &mut String, x: f64, decimals: usize) {
+    // `x` is its 53 bits, shifted right.
+    let (bits, shift) = (x.to_bits() & ((1 << 52) - 1) | 1 << 52, 1075 - (x.to_bits() >> 52) as i32);
+    if decimals > 15 || !(1..128).contains(&shift) {
+        return write!(out, "{x:.decimals$}").unwrap_or_default();
+    }
+    let unit = 10_u64.pow(decimals as u32);
+    let (whole, fraction) = (bits.unbounded_shr(shift as u32), u128::from(bits) & ((1 << shift) - 1));
+    let scaled = fraction * u128::from(unit);
+    // A tie goes to the even digit.
+    let digits = ((scaled + (1 << (shift - 1)) - 1 + (scaled >> shift & 1)) >> shift) as u64;
+    out.push_str(itoa::Buffer::new().format(whole + digits / unit));
+    out.push('.');
+    write_digits(out, itoa::Buffer::new().format(digits % unit), decimals);
 }
 
 fn write_general(out: &mut String, x: f64, digits: usize) {
@@ -51,5 +72,20 @@ fn write_general(out: &mut String, x: f64, digits: usize) {
         out.push_str(trimmed(&format!("{x:.*}", (digits as isize - 1 - exponent) as usize)));
     } else {
         write!(out, "{}e{exponent:+03}", trimmed(mantissa)).ok();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn fixed_notation_is_the_librarys() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..50_000 {
+            let bits = random.u32(1..54);
+            let (x, decimals) = (random.u64(..1 << bits) as f64 * 2_f64.powi(-random.i32(0..90)), random.usize(1..18));
+            let mut text = String::new();
+            super::write_fixed(&mut text, x, decimals);
+            assert_eq!(text, format!("{x:.decimals$}"));
+        }
     }
 }
