@@ -284,6 +284,12 @@ impl Machine {
         self.is_true(value)
     }
 
+    #[inline(always)]
+    pub(super) fn has_type(&self, op: &Op, value: Value) -> bool {
+        op.mark(self.stored_type(value).0.into());
+        self.type_of(value).meets(op.types())
+    }
+
     /// The slot of member `x` of `b`.
     #[inline(always)]
     pub(super) fn find_member(&mut self, slots: Slots, op: &Op) -> Result<*mut Value> {
@@ -381,7 +387,7 @@ impl Machine {
     /// The index of the operation that a switch on `subject` goes to.
     #[inline]
     pub(super) fn switch(&mut self, op: &Op, table: &Switch, subject: Value) -> Result<usize> {
-        op.mark(self.stored_type(subject).0.into());
+        op.mark(u64::from(self.stored_type(subject).0) | if self.is_key(subject) { 0 } else { Seen::LOOSE_KEY });
         let arm = table.arm(self.switch_key(table.strings, subject)?);
         arm.taken.set(true);
         Ok(arm.target as usize)

@@ -175,10 +175,10 @@ impl Machine {
                         let holds = attempt!(self.test(slots, op, op.relation()));
                         self.set(slots, op.a, (holds == op.sense()).into());
                     }
-                    OpKind::IsType => self.set(slots, op.a, self.type_of(slots.get(op.b)).meets(op.types()).into()),
+                    OpKind::IsType => self.set(slots, op.a, self.has_type(op, slots.get(op.b)).into()),
                     OpKind::Jump => jump!(),
                     OpKind::JumpIf => branch!(self.truth(op, slots.get(op.b))),
-                    OpKind::JumpType => branch!(self.type_of(slots.get(op.b)).meets(op.types())),
+                    OpKind::JumpType => branch!(self.has_type(op, slots.get(op.b))),
                     OpKind::JumpEq => branch!(attempt!(self.test(slots, op, Relation::Eq))),
                     OpKind::JumpLt => branch!(attempt!(self.test(slots, op, Relation::Lt))),
                     OpKind::JumpLe => branch!(attempt!(self.test(slots, op, Relation::Le))),

@@ -148,6 +148,15 @@ impl Builder<'_, '_> {
     pub(super) fn type_test(&mut self, op: &plan::Op) {
         let (value, wanted) = (self.get(op.b), op.types());
         let [takes_objects, takes_zero] = [TypeSet::OBJECT, TypeSet::SMALL_INT].map(|types| wanted.meets(types));
+        let seen = op.seen().b();
+        if seen != TypeSet::NONE && !self.tolerant && self.trusts_coverage() && self.rep(value) == Rep::Tagged {
+            // A value that has had one type is expected to keep it, and one that has been no object to stay none.
+            if seen.0.is_power_of_two() && !seen.meets(TypeSet::INT) {
+                self.expect_type(value, seen);
+            } else if takes_objects != takes_zero && !seen.meets(TypeSet::OBJECT) {
+                self.expect_type(value, TypeSet::ANY.without(TypeSet::OBJECT));
+            }
+        }
         // Only a destructed object is not what it is stored as.
         if takes_objects != takes_zero && self.types(value).meets(TypeSet::OBJECT) {
             let is_plain = self.is(value, wanted.without(TypeSet::OBJECT));
@@ -262,7 +271,7 @@ impl Builder<'_, '_> {
         let subject = self.get(op.b);
         let likely = self.likely(subject, op.seen().b());
         let key = if table.strings {
-            self.tolerant = true;
+            self.tolerant |= op.seen().b() != TypeSet::STRING || op.seen().has(Seen::LOOSE_KEY);
             self.expect_type(subject, TypeSet::STRING);
             let interned = self.has_flag(subject, Node::INTERNED);
             self.expect(interned, true, Reason::Text);

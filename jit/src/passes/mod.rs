@@ -3,6 +3,7 @@
 mod dead_code;
 mod liveness;
 mod ownership;
+mod releases;
 mod selects;
 
 use crate::ssa::Graph;
@@ -11,5 +12,7 @@ pub fn run(graph: &mut Graph) {
     let blocks = graph.reachable();
     dead_code::remove(graph, &blocks);
     selects::convert(graph, &blocks);
-    ownership::insert_counts(graph, &graph.reachable());
+    let blocks = graph.reachable();
+ownership::insert_counts(graph, &blocks);
+releases::merge(graph, &blocks);
 }

@@ -291,8 +291,9 @@ impl Graph {
     /// The types that `value` can have in `block`, at the instruction `at`.
     pub fn types_at(&self, value: Val, block: BlockId, at: Val) -> TypeSet {
         /// Older ones are passed over, so that a value with thousands of uses costs no more than others.
-        const SEARCHED: usize = 16;
-        let known = self.refinements.get(&value).into_iter().flatten().rev().take(SEARCHED);
+        const SEARCHED: usize = 32;
+        let all = self.refinements.get(&value).into_iter().flatten().rev().take(16 * SEARCHED);
+        let known = all.filter(|each| each.block.0 <= block.0).take(SEARCHED);
         known
             .filter(|each| if each.block == block { each.from <= at } else { self.dominates(each.block, block) })
             .fold(self[value].types, |types, each| types.and(each.types))
