@@ -126,6 +126,13 @@ impl Vm {
         self.outcome(Ok(()))
     }
 
+    /// From now on, reloads each program whose source, headers or parents change in the config's mudlib.
+    pub fn watch(&mut self) -> Result<(), Error> {
+        let root = self.machine.world().config.mudlib_path("");
+        world::watch::start(&mut self.machine, &root)
+            .map_err(|cause| Error::Setup(format!("watch {}", root.display()), cause))
+    }
+
     /// Runs a booted game until it shuts down.
     pub fn serve(&mut self) -> Result<(), Error> {
         while let Some(wait) = self.machine.world_mut().timers.wait() {

@@ -1,11 +1,12 @@
-//! Runs every LPC program of `tests/cases` and `tests/lpc` in every JIT mode. It must print its `.out` file, and leave
-//! every reference count right.
+//! Runs every LPC program of `tests/cases` and `tests/lpc` as a script, and those of `tests/game/cases` in that game,
+//! in every JIT mode. It must print its `.out` file, and leave every reference count right.
 
 mod support;
 
 use std::fs;
 use std::path::Path;
 
+use hauki::config::{Config, Text};
 use hauki::{JitMode, Options, Vm};
 use libtest_mimic::{Arguments, Failed, Trial};
 
@@ -16,14 +17,16 @@ const MODES: [JitMode; 6] =
 
 fn main() -> std::io::Result<std::process::ExitCode> {
     let mut trials = Vec::new();
-    for folder in ["cases", "lpc"] {
+    for folder in ["cases", "lpc", "game/cases"] {
         for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder))? {
             let program = entry?.path();
             if program.extension().is_some_and(|extension| extension == "lpc") {
                 trials.extend(MODES.map(|jit| {
                     let name = format!("{folder}::{}::{jit:?}", program.file_stem().unwrap().display());
                     let program = program.clone();
-                    Trial::test(name.to_lowercase(), move || check(&program, jit))
+                    Trial::test(name.to_lowercase(), move || {
+                        if folder == "game/cases" { play(&program, jit) } else { check(&program, jit) }
+                    })
                 }));
             }
         }
@@ -49,9 +52,27 @@ fn check(program: &Path, jit: JitMode) -> Result<(), Failed> {
         Ok(()) | Err(hauki::Error::Shutdown(0)) => {}
         Err(error) => return Err(format!("{}{}{error}", output.text(), log.text()).into()),
     }
-    let (expected, actual) = (fs::read_to_string(program.with_extension("out"))?, output.text());
+    compare(program, &output.text(), vm)
+}
+
+/// A game's output is the lines of its log that start with a bar.
+fn play(case: &Path, jit: JitMode) -> Result<(), Failed> {
+    let (root, log) = (tempfile::tempdir()?, Captured::default());
+    copy_folder(case.ancestors().nth(2).unwrap(), root.path())?;
+    let (mut config, _) = Config::read(&fs::read_to_string(root.path().join("config"))?, Default::default())?;
+    config.set_text(Text::MudlibDirectory, root.path().to_string_lossy().into());
+    let mut vm = Vm::new(Options { jit, skip_waits: true, log: Box::new(log.clone()), ..Options::for_game(config) })?;
+    vm.boot(&[case.file_stem().unwrap().to_string_lossy().into()])?;
+    // The master has dealt with the errors.
+    while let Err(hauki::Error::Lpc(_)) = vm.run_timers() {}
+    let output: String = log.text().split_inclusive('\n').filter_map(|line| line.strip_prefix("| ")).collect();
+    compare(case, &output, vm)
+}
+
+fn compare(program: &Path, actual: &str, mut vm: Vm) -> Result<(), Failed> {
+    let expected = fs::read_to_string(program.with_extension("out"))?;
     if expected != actual {
-        return Err(similar::TextDiff::from_lines(&expected, &actual)
+        return Err(similar::TextDiff::from_lines(expected.as_str(), actual)
             .unified_diff()
             .header("expected", "actual")
             .into());

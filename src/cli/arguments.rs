@@ -40,6 +40,9 @@ pub struct Serve {
     /// Call flag(FLAG) in the master once the game has been loaded
     #[arg(short = 'f', long = "flag", value_name = "FLAG")]
     pub flags: Vec<String>,
+    /// Reload each source, header or parent that changes into the live objects, which keep their variables
+    #[arg(long)]
+    pub watch: bool,
     #[command(flatten)]
     pub jit: Jit,
 }

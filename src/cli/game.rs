@@ -15,6 +15,9 @@ pub fn serve(command: &Serve) -> Result<(), Failure> {
     let config = command.game.dialect.read_config(&command.game.config)?;
     let log = Box::new(Log::open(&config));
     let mut vm = Vm::new(Options { jit: command.jit.mode(), log, ..Options::for_game(config) })?;
+    if command.watch {
+        vm.watch()?;
+    }
     let result = vm.boot(&command.flags).and_then(|()| vm.serve());
     if command.jit.stats {
         io::stderr().write_all(vm.stats().as_bytes()).ok();

@@ -109,7 +109,8 @@ pub fn identify(vm: &mut Machine, oid: Oid) -> Result<()> {
 
 fn identify_in_game(vm: &mut Machine, oid: Oid) -> Result<()> {
     let nobody = vm.world_mut().identities.shared(NOBODY);
-    vm.world_mut().objects[oid].identity = Some(Box::new(Identity::powerless(nobody)));
+    let euid = Some(nobody.clone()).filter(|_| vm.world().identities.starts_effective);
+    vm.world_mut().objects[oid].identity = Some(Box::new(Identity { euid, ..Identity::powerless(nobody) }));
     if vm.world().master == Master::Loading {
         return Ok(());
     }
@@ -158,14 +159,14 @@ pub(super) fn crown(vm: &mut Machine, master: Oid) -> Result<()> {
 
 /// An object without an effective user may not make others.
 #[inline]
-pub fn require_effective_user(vm: &Machine) -> Result<()> {
+pub fn require_effective_user(vm: &Machine, complaint: &str) -> Result<()> {
     let (world, this) = (vm.world(), vm.current_oid());
     if world.objects[this].identity.as_ref().is_some_and(|identity| identity.euid.is_none())
         && world.identities.has_uids
         && world.master != Master::Loading
         && world.master != Master::Mudlib(this)
     {
-        fail!("Can't load objects when no effective user.");
+        fail!("{complaint}");
     }
     Ok(())
 }

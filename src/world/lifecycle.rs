@@ -8,7 +8,7 @@ use super::{Hosted, commands, evaluation, identities, inventory, loader, shadows
 
 /// A new clone of the object that `name` names. `None` if there is no such file.
 pub fn clone(vm: &mut Machine, name: Value, args: &[Value]) -> Result<Option<Oid>> {
-    identities::require_effective_user(vm)?;
+    identities::require_effective_user(vm, "Object must call seteuid() prior to calling clone_object().")?;
     let Some(original) = calls::resolve(vm, name)? else { return Ok(None) };
     if vm.world().objects[original].is_virtual {
         let name = vm.world().objects.base_name(original).to_owned();

@@ -12,7 +12,7 @@ use super::boot::Vital;
 use super::calls::Apply;
 use super::objects::Objects;
 use super::sources::{Parents, Prelude, Sources};
-use super::{Access, Hosted, MudPath, commands, identities, lifecycle, master};
+use super::{Hosted, MudPath, commands, identities, lifecycle, master};
 use crate::compiler::{CompileError, Compiler, Diagnostics, Parent, Program, Source};
 use crate::config::Int;
 
@@ -34,6 +34,7 @@ pub struct Loader {
     pub(super) include_path: Vec<String>,
     /// The object whose functions every program may call.
     pub simul_efuns: Option<Oid>,
+    pub(super) watch: Option<super::watch::Watch>,
     /// Objects are left without their initial values and `create()`, so that no LPC runs.
     pub compile_only: bool,
 }
@@ -94,7 +95,7 @@ pub fn load(vm: &mut Machine, name: &str) -> Result<Option<Oid>> {
 /// `heirs` are the programs that wait to inherit this one, and `given` is a source that the master has in place of its
 /// file. The result is held, and may have been destructed.
 fn load_file(vm: &mut Machine, name: &str, given: Option<Source>, heirs: &mut Vec<MudPath>) -> Result<Option<Oid>> {
-    identities::require_effective_user(vm)?;
+    identities::require_effective_user(vm, "Can't load objects when no effective user.")?;
     let Some(source) = given.map_or_else(|| read(vm, name), |given| Ok(Some(given)))? else {
         return conjure(vm, name, None);
     };
@@ -159,7 +160,8 @@ pub(super) fn build(
 pub(super) fn conjure(vm: &mut Machine, name: &str, clone_args: Option<&[Value]>) -> Result<Option<Oid>> {
     let Some(Name { path, .. }) = Name::parse(name) else { return Ok(None) };
     let answer = master::ask(vm, "compile_object", |vm| {
-        Ok([&[vm.new_string(path.as_str())?], clone_args.unwrap_or_default()].concat())
+        let given = clone_args.filter(|args| !args.is_empty()).map(|args| vm.new_array(args)).transpose()?;
+        Ok([vm.new_string(path.as_str())?, clone_args.is_some().into()].into_iter().chain(given).collect())
     })?;
     let Some(oid) = answer.and_then(|answer| vm.object(answer)) else { return Ok(None) };
     if Vital::of(vm, oid).is_some() {
@@ -191,7 +193,7 @@ pub fn read(vm: &mut Machine, name: &str) -> Result<Option<Source>> {
         let path = name.path.with_suffix(extension);
         match vm.world().files.source(&path) {
             Ok(text) => {
-                if master::permit(vm, path.as_str(), Access::Read, "load_object")?.is_none() {
+                if !master::permit_source(vm, name.path.as_str(), "load_object")? {
                     fail!("Read access denied.");
                 }
                 return Ok(Some(Source { path: path.as_str().into(), text }));

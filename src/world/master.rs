@@ -75,11 +75,27 @@ pub fn allows(vm: &mut Machine, question: &str, args: impl FnOnce(&Machine) -> R
 /// Asks whether the current object may use `path` for `efun`. The master may answer with another path.
 pub fn permit(vm: &mut Machine, path: &str, access: Access, efun: &str) -> Result<Option<MudPath>> {
     let question = if access == Access::Read { "valid_read" } else { "valid_write" };
+    // Masters know some efuns by older names.
+    let efun = match efun {
+        "rm" => "remove_file",
+        "cp" => "move_file",
+        "get_dir" => "stat",
+        "file_length" => "file_size",
+        "read_buffer" => "read_bytes",
+        "write_buffer" => "write_bytes",
+        other => other,
+    };
     let user = vm.handle_or_zero(vm.this_object());
     Ok(match ask(vm, question, |vm| Ok(vec![vm.new_string(path)?, user, vm.new_string(efun)?]))? {
         Some(answer) if vm.is_zero(answer) => None,
         answer => MudPath::new(answer.and_then(|answer| vm.str(answer)).unwrap_or(path)),
     })
+}
+
+/// Asks whether the compiler may read `path`, which it does in the master's name.
+pub fn permit_source(vm: &mut Machine, path: &str, purpose: &str) -> Result<bool> {
+    let Master::Mudlib(master) = vm.world().master else { return Ok(true) };
+    allows(vm, "valid_read", |vm| Ok(vec![vm.new_string(path)?, vm.valid_handle(master), vm.new_string(purpose)?]))
 }
 
 /// Passes on what the compiler had to say about `file`.

@@ -27,6 +27,7 @@ mod sources;
 pub mod survey;
 pub mod timers;
 pub mod upkeep;
+pub mod watch;
 
 use std::io;
 use std::sync::Arc;
@@ -122,6 +123,8 @@ impl Hosted for Machine {
     }
 
     fn handles(&self, oids: &[Oid]) -> Result<Value> {
+        // A game with more objects than an array may hold must still be able to list some.
+        let oids = &oids[..oids.len().min(self.limits().elements as usize)];
         self.new_array_from(oids.len(), oids.iter().map(|&oid| self.valid_handle(oid)))
     }
 }

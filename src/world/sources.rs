@@ -8,7 +8,7 @@ use hauki_interp::isa::Code;
 use hauki_interp::{Error, Machine, Value};
 
 use super::loader::{self, Name};
-use super::{Access, Hosted, MudPath, evaluation, master};
+use super::{Hosted, MudPath, evaluation, master};
 use crate::compiler::{Argument, Dialect, Efun, Host, Include, Parent, Program, Source, Substitute};
 use crate::efuns::{self, prelude};
 
@@ -135,8 +135,10 @@ impl Host for Sources<'_> {
         });
         let (text, path) = found.ok_or_else(|| format!("cannot find the include file `{name}`"))?;
         let text = text.map_err(|error| format!("cannot read `{}`: {error}", path.as_str()))?;
-        let answer = master::permit(self.vm, path.as_str(), Access::Read, "include");
-        self.or_refuse(answer).ok_or_else(|| format!("the master refuses to include `{}`", path.as_str()))?;
+        let answer = master::permit_source(self.vm, path.as_str(), "include");
+        if !self.or_refuse(answer) {
+            return Err(format!("the master refuses to include `{}`", path.as_str()));
+        }
         Ok(Source { path: path.as_str().into(), text })
     }
 

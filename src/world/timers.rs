@@ -272,12 +272,16 @@ fn fire_first(vm: &mut Machine) -> Result<()> {
             let player = Some(oid).filter(|&oid| vm.world().objects[oid].living);
             let name = |vm: &Machine| format!("heart_beat in {}", super::object_name(vm, oid));
             identities::credit(vm, oid, |identity| &mut identity.heart_beats);
-            // A heart that fails would only fail again.
+            // In a script, a heart that fails would only fail again.
             activity::span(vm, Task::Timer, name, |vm| {
                 commands::as_player(vm, player, |vm| Apply::HeartBeat.call(vm, oid, &[]))
             })
             .map(drop)
-            .inspect_err(|_| set_heart_beat(vm, oid, 0))
+            .inspect_err(|_| {
+                if !vm.world().serving {
+                    set_heart_beat(vm, oid, 0)
+                }
+            })
         }
     }
 }

@@ -29,7 +29,7 @@ pub(super) struct Exits {
     /// The block for each site, which passes its number on.
     sites: HashMap<Site, ir::Block>,
     /// Each with the position of its first value, and the block after it.
-unwritten_stores: Vec<(ir::Block, usize, Vec<Val>, ir::Block)>,
+    unwritten_stores: Vec<(ir::Block, usize, Vec<Val>, ir::Block)>,
     unwritten_sites: Vec<(ir::Block, ir::Block)>,
 }
 

@@ -13,6 +13,6 @@ pub fn run(graph: &mut Graph) {
     dead_code::remove(graph, &blocks);
     selects::convert(graph, &blocks);
     let blocks = graph.reachable();
-ownership::insert_counts(graph, &blocks);
-releases::merge(graph, &blocks);
+    ownership::insert_counts(graph, &blocks);
+    releases::merge(graph, &blocks);
 }

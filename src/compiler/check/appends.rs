@@ -78,10 +78,16 @@ impl Checker<'_, '_> {
 fn shortening(place: &Node, value: &mut Node) -> Option<(Operator, Node)> {
     let Kind::Range(sequence, ends) = &mut value.kind else { return None };
     let operator = match &ends[..] {
-        _ if value.assigns || !is_same(place, sequence) || !ends.iter().all(|end| is_reading(&end.value)) => return None,
+        _ if value.assigns || !is_same(place, sequence) || !ends.iter().all(|end| is_reading(&end.value)) => {
+            return None;
+        }
         [Offset { from_end: false, .. }] => Operator::From,
         [Offset { from_end: false, value: Node { kind: Kind::Int(0), .. } }, last] => {
-            if last.from_end { Operator::ThroughFromEnd } else { Operator::Through }
+            if last.from_end {
+                Operator::ThroughFromEnd
+            } else {
+                Operator::Through
+            }
         }
         _ => return None,
     };
