@@ -114,10 +114,9 @@ impl Heap {
         }
     }
 
-    /// Frees a value whose count is 0. Plain numbers, which die most often, take the shortest way.
     #[inline(never)]
-    pub(crate) fn dispose(&mut self, dead: Value) {
-        if self.node(dead).state <= Kind::Float as u8 { self.free_node(dead) } else { self.free(dead) }
+    fn dispose(&mut self, dead: Value) {
+        self.free(dead)
     }
 
     #[inline(always)]
@@ -142,7 +141,7 @@ impl Heap {
     }
 
     /// Frees a value whose count is 0, and all that only it held.
-    #[inline(never)]
+    #[inline(always)]
     pub(crate) fn free(&mut self, dead: Value) {
         if !self.free_leaf(dead) {
             self.free_holder(dead);
@@ -153,10 +152,11 @@ impl Heap {
     #[inline(always)]
     fn free_leaf(&self, dead: Value) -> bool {
         let node = self.node(dead);
-        if node.state & !Node::SIMPLE == Kind::String as u8 && usize::from(node.class) < SMALL_CLASSES {
+        if node.state > Kind::Float as u8 {
+            if node.state & !Node::SIMPLE != Kind::String as u8 || usize::from(node.class) >= SMALL_CLASSES {
+                return false;
+            }
             self.free_block(node.class, node.data);
-        } else if node.state != Kind::Float as u8 && node.state != Kind::Int as u8 {
-            return false;
         }
         self.free_node(dead);
         true
@@ -274,6 +274,14 @@ impl Heap {
         // SAFETY: the block was free until now, so no slice of it exists, and any bits are a valid `T`.
         fill(unsafe { slice::from_raw_parts_mut(self.address(data), capacity) });
         Ok(handle)
+    }
+
+    /// What native code makes in line while the free lists last.
+    pub(crate) fn make_blank(&self, tag: Tag, state: u64, len: usize, words: usize) -> Result<Value> {
+        let blank = self.allocate::<Value>((tag, 0), (len, words), |_| ())?;
+        // SAFETY: as in `number_bits`.
+        unsafe { self.node_ptr(blank).cast::<u64>().write(state) };
+        Ok(blank)
     }
 
     /// Adds `extra` to the end of a buffer or array that only the caller holds.

@@ -19,8 +19,12 @@ pub const SCANNED: usize = 8;
 /// Spreads keys over the index.
 pub const MULTIPLIER: u32 = 0x9e37_79b1;
 
-const fn words(capacity: usize) -> usize {
+pub const fn words(capacity: usize) -> usize {
     KEYS + capacity * if capacity > SCANNED { 4 } else { 2 }
+}
+
+pub fn capacity_for(len: usize) -> usize {
+    len.next_power_of_two().max(MIN_CAPACITY)
 }
 
 /// A mapping's payload.
@@ -144,8 +148,22 @@ impl Heap {
     pub(crate) fn make_mapping(&self, len: usize) -> Result<Value> {
         self.check_keys(len)?;
         self.charge(len / 8);
-        let capacity = len.next_power_of_two().max(MIN_CAPACITY);
+        let capacity = capacity_for(len);
         self.allocate((Tag::Mapping, Kind::Mapping as u8), (0, words(capacity)), |to| clear(to, capacity))
+    }
+
+    /// A mapping with the entries of `mapping`. Its table is copied whole.
+    pub(crate) fn make_mapping_copy(&self, mapping: MappingView<'_>) -> Result<Value> {
+        let words = mapping.table.words;
+        self.charge(words.len() / 16);
+        let state = (Tag::Mapping, Kind::Mapping as u8);
+        let copy = self.allocate(state, (mapping.len, words.len()), |to| to.copy_from_slice(words))?;
+        self.retain_all(mapping.table.slots());
+        Ok(copy)
+    }
+
+    pub fn new_mapping_copy(&self, mapping: MappingView<'_>) -> Result<Value> {
+        Ok(self.temporary(self.make_mapping_copy(mapping)?))
     }
 
     /// An array of a mapping's keys, or of its values, oldest first.
@@ -229,7 +247,7 @@ impl Heap {
     fn rebuild(&mut self, mapping: Value) -> Result<Node> {
         let old = self.node(mapping);
         let len = old.len as usize;
-        let capacity = (len + len / 3 + 1).next_power_of_two().max(MIN_CAPACITY);
+        let capacity = capacity_for(len + len / 3 + 1);
         let (class, data) = self.take_block(words(capacity) * size_of::<Value>())?;
         // SAFETY: the block was free until now, so no other slice of it exists.
         let to = unsafe { core::slice::from_raw_parts_mut(self.address::<Value>(data), words(capacity)) };

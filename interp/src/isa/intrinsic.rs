@@ -31,7 +31,7 @@ numbered! {
         11 ClassAlloc "SYS_CLASS_ALLOC",
         /// `(slot, bound...)`: a closure over that VTable slot of the current object.
         12 ClosureAlloc "SYS_CLOSURE_ALLOC",
-        /// `(value)`: an array as it is, or a string's characters or a buffer's bytes as an array, for `NEXT`.
+        /// `(value)`: what `NEXT` takes as it is; another string's characters or a buffer's bytes as an array.
         13 Elements "SYS_ELEMENTS",
         /// `(mapping)`: an array of its keys. With a second argument, its error names `foreach`.
         14 Keys "SYS_KEYS",

@@ -149,7 +149,7 @@ opcodes! {
     0x32 JumpUnless "JUMP_UNLESS" (Register, Unused, Target),
     /// Continues where switch table `X` sends `A`.
     0x33 Switch "SWITCH" (Register, Unused, Table),
-    /// `A+2` = element `A+1` of array `A`, and `A+1` goes up by one; past the end, continues at `X`.
+    /// `A+2` = element `A+1` of `A`, an array or a string of ASCII without CR, and `A+1` goes up by one; past the end, continues at `X`.
     0x34 Next "NEXT" (Register, Unused, Target),
     /// `A` = the error that brought control to this handler.
     0x35 Catch "CATCH" (Register, Unused, Unused),

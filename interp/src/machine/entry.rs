@@ -51,6 +51,21 @@ impl Machine {
         match callee {
             Callee::Result(result) => Ok(result),
             Callee::Function { entry, object, origin, bound, args } => {
+                let (body, count) = (entry.body(), bound.len() + args.len());
+                if body.compiled.get()
+                    && (count..=REGISTER_ARGUMENTS).contains(&(body.arity as usize))
+                    && self.has_room_for_native()
+                {
+                    let mut registers = [Value::NIL; REGISTER_ARGUMENTS];
+                    registers.iter_mut().zip(bound.iter().chain(args)).for_each(|(to, &arg)| *to = self.retain(arg));
+                    let frame = self.frame().wrapping_add(1);
+                    let (op, slots) = (core::ptr::null(), self.stack_top);
+                    // SAFETY: there is room for the record, which is filled as the calling convention asks.
+                    unsafe {
+                        frame.write(Frame { entry, op, object, origin, interpreted: false, slots });
+                        return self.call_native(frame, entry, registers);
+                    }
+                }
                 self.push_call((entry, object, origin), bound, args)?;
                 self.run_opened(entry)
             }
@@ -125,15 +140,23 @@ impl Machine {
     #[inline]
     pub(super) fn run_native(&mut self, entry: &Entry) -> Result<Value> {
         let (frame, count) = (self.frame(), entry.code().parameters.len());
-        // SAFETY: the parameters are the slots from 1 up, and the stack has slack to read a few more. The code was
-        // installed for this body, and takes over the frame's record and arguments.
-        let result = unsafe {
+        // SAFETY: the parameters are the slots from 1 up, and the stack has slack to read a few more.
+        unsafe {
             let Frame { slots, .. } = *frame;
             ((*frame).interpreted, self.stack_top) = (false, slots);
             if count > REGISTER_ARGUMENTS {
                 (&raw mut (*self.header()).arguments).cast::<Value>().copy_from_nonoverlapping(slots.add(1), count);
             }
-            let [a, b, c, d, e] = slots.add(1).cast::<[Value; REGISTER_ARGUMENTS]>().read();
+            self.call_native(frame, entry, slots.add(1).cast::<[Value; REGISTER_ARGUMENTS]>().read())
+        }
+    }
+
+    /// # Safety
+    /// The record at `frame`, the arguments and the header must be as the calling convention asks.
+    #[inline(always)]
+    unsafe fn call_native(&mut self, frame: *mut Frame, entry: &Entry, [a, b, c, d, e]: [Value; 5]) -> Result<Value> {
+        // SAFETY: the code was installed for this body, and takes over the frame's record and arguments.
+        let result = unsafe {
             (*self.header()).machine = self;
             entry.body().native.get()(frame, a, b, c, d, e)
         };

@@ -191,15 +191,18 @@ impl Machine {
                     }
                     OpKind::Next => {
                         let (array, position) = (slots.get(op.b), slots.get(op.c));
-                        let Some(element) = self.element_slot(array, position) else {
-                            attempt!(self.check_iteration(array, position));
+                        let element = match self.element_slot(array, position) {
+                            Some(slot) => Some(*slot),
+                            None => attempt!(self.next_character(op, array, position)),
+                        };
+                        let Some(element) = element else {
                             op.mark(Seen::JUMPED);
                             ip = ip.add(op.x as usize);
                             continue;
                         };
-                        op.mark(Seen::RAN);
+                        op.mark(Seen::RAN | 1 << (array.0 & 7));
                         slots.swap(op.c, Value(position.0 + (1 << 3)));
-                        self.load(slots, op, *element);
+                        self.load(slots, op, element);
                     }
                     OpKind::Catch => {
                         op.mark(Seen::RAN);
@@ -296,11 +299,15 @@ impl Machine {
         self.variable_slot(frame.object, usize::from(frame.entry().var_base) + op.x as usize)
     }
 
-    fn check_iteration(&self, array: Value, position: Value) -> Result<()> {
-        if self.stored_type(array) != TypeSet::ARRAY || !position.is(Tag::Int) {
+    /// What `NEXT` finds where it has found no element of an array.
+    fn next_character(&self, op: &Op, sequence: Value, position: Value) -> Result<Option<Value>> {
+        let stored = self.stored_type(sequence);
+        if !(stored == TypeSet::ARRAY || self.is_simple(sequence)) || !position.is(Tag::Int) {
             fail!("NEXT needs an array and a position.");
         }
-        Ok(())
+        op.mark(stored.0.into());
+        let byte = self.str(sequence).and_then(|text| text.as_bytes().get(position.index() as usize));
+        Ok(byte.map(|&byte| Value::small(byte.into())))
     }
 
     /// Pays for a loop's last few turns, and enters its native code if it has some. `head` is its first operation.

@@ -8,7 +8,7 @@ use core::slice;
 use super::{Header, Kind};
 use crate::isa::Operator;
 use crate::plan::{Op, Relation, Unary};
-use crate::{Entry, Machine, Result, Value};
+use crate::{Entry, Machine, Result, Tag, Value};
 
 macro_rules! helpers {
     ($($(#[doc = $doc:literal])* $variant:ident: fn $name:ident($vm:ident $(, $arg:ident: $type:ty)*) $(-> $result:ty)? $body:block)*) => {
@@ -40,7 +40,7 @@ fn attempt(vm: &mut Machine, operation: impl FnOnce(&mut Machine) -> Result<Valu
 
 helpers! {
     /// Frees a value whose count has reached 0.
-    Free: fn free(vm, dead: Value) { vm.dispose(dead) }
+    Free: fn free(vm, dead: Value) { vm.free(dead) }
 
     /// Gives up a count.
     Release: fn release(vm, owned: Value) { vm.release(owned) }
@@ -51,9 +51,9 @@ helpers! {
     /// Stores a wide int or float in a slot.
     StoreBox: fn store_box(vm, slot: *mut Value, kind: Kind, bits: u64) { vm.store_box(slot, kind, bits) }
 
-    /// An array, or a class instance, of this many nils.
-    Allocate: fn allocate(vm, len: usize, kind: Kind) -> Value {
-        attempt(vm, |vm| vm.make_container(kind, &[Value::NIL; 256][..len]))
+    /// A node with the first eight bytes `state` and this `len`, whose payload of `words` the caller must write.
+    Allocate: fn allocate(vm, tag: Tag, state: u64, len: usize, words: usize) -> Value {
+        attempt(vm, |vm| vm.make_blank(tag, state, len, words))
     }
 
     /// `a op b`.

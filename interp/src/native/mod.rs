@@ -29,7 +29,7 @@ pub mod closure {
 
 /// The shape of a mapping's payload.
 pub mod mapping {
-    pub use crate::heap::mapping::{KEYS, MIN_CAPACITY, MULTIPLIER, SCANNED};
+    pub use crate::heap::mapping::{KEYS, MIN_CAPACITY, MULTIPLIER, SCANNED, capacity_for, words};
 }
 
 /// Code that runs a function, or a function from the head of one of its loops.

@@ -181,7 +181,14 @@ impl Machine {
         const DIGITS: usize = 10;
         let bytes = |term: Value| self.str(term).map(str::len).or_else(|| term.as_small().map(|_| DIGITS));
         let room = rest.iter().try_fold(0, |room, &term| Some(room + bytes(term)?));
-        let (Some(start), Some(room)) = (self.text(first), room) else {
+        let mut leading = itoa::Buffer::new();
+        let start = match first.as_small() {
+            Some(n) if rest.first().is_some_and(|term| term.is(Tag::String)) => {
+                Some(Text::decimal(n.into(), &mut leading))
+            }
+            _ => self.text(first),
+        };
+        let (Some(start), Some(room)) = (start, room) else {
             return rest.iter().try_fold(first, |sum, &term| {
                 self.binary(Operator::Add, sum, term, false).map(|sum| self.temporary(sum))
             });

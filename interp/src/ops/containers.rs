@@ -209,18 +209,15 @@ impl Heap {
         Ok(self.retain(sequence))
     }
 
-    /// An array of what `foreach` visits in `value`.
+    /// An array, or a simple string, of what `foreach` visits in `value`.
     pub(crate) fn elements(&self, value: Value) -> Result<Value> {
-        let widen = |bytes: &[u8]| {
-            self.make_array_with(bytes.len(), |to| {
-                to.iter_mut().zip(bytes).for_each(|(slot, &byte)| *slot = Value::small(byte.into()));
-                bytes.len()
-            })
-        };
         match self.view(value) {
             View::Array(_) => Ok(self.retain(value)),
-            View::Buffer(bytes) => widen(bytes),
-            View::String(text) if self.is_simple(value) => widen(text.as_bytes()),
+            View::String(_) if self.is_simple(value) => Ok(self.retain(value)),
+            View::Buffer(bytes) => self.make_array_with(bytes.len(), |to| {
+                to.iter_mut().zip(bytes).for_each(|(slot, &byte)| *slot = Value::small(byte.into()));
+                bytes.len()
+            }),
             View::String(text) => {
                 let characters = (0..self.length(value)).map(|at| character(&text[self.byte_range(value, at..at + 1)]));
                 let codes: alloc::vec::Vec<_> = characters.map(|code| code.unwrap_or(Value::small(-1))).collect();

@@ -102,9 +102,11 @@ impl Heap {
 
     /// `a + b`, or `a += b`, which changes `a` for all its holders.
     pub(super) fn add_mappings(&mut self, a: Value, b: Value, in_place: bool) -> Result<Value> {
-        let sum = if in_place { self.retain(a) } else { self.make_mapping(self.size_of(a) + self.size_of(b))? };
-        let filled = self.insert_all(sum, a).and_then(|()| self.insert_all(sum, b));
-        filled.map(|()| sum).inspect_err(|_| self.release(sum))
+        let sum = match self.mapping(a).filter(|_| !in_place) {
+            Some(first) => self.make_mapping_copy(first)?,
+            None => self.retain(a),
+        };
+        self.insert_all(sum, b).map(|()| sum).inspect_err(|_| self.release(sum))
     }
 
     /// `a * b`: the keys of `a` whose values are keys of `b`, with the values that `b` gives those.

@@ -54,7 +54,7 @@ impl Builder<'_, '_> {
     }
 
     /// `a op b` on raw numbers, if they are likely to be numbers.
-    fn numeric(&mut self, operator: Operator, operands: [(Val, TypeSet); 2]) -> Option<Val> {
+    pub(super) fn numeric(&mut self, operator: Operator, operands: [(Val, TypeSet); 2]) -> Option<Val> {
         use Operator::{Add, Append, Div, Mod, Mul, Step, Sub};
         let takes_floats = matches!(operator, Add | Append | Step | Sub | Mul | Div);
         let numbers = self.numbers(operands[0].1, operands[1].1);

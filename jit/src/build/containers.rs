@@ -114,6 +114,23 @@ impl Builder<'_, '_> {
         self.int_op(Operator::Add, first, position)
     }
 
+    /// The byte of a string at a `position` that is inside it.
+    pub(super) fn byte_of(&mut self, string: Val, position: Val) -> Val {
+        let first = self.payload(string, Tag::String);
+        let address = self.int_op(Operator::Add, first, position);
+        let byte = self.field(address, 0, Width::U8).held_by(Some(string));
+        self.pure(byte)
+    }
+
+    /// Stores an int in the buffer `b`. One that is no byte is an error.
+    fn store_byte(&mut self, op: &plan::Op, address: Val, byte: Val) {
+        let limit = self.int(256);
+        let fits = self.below(byte, limit);
+        self.require(fits, true, Reason::Error);
+        let poke = Inst::new(Op::Poke { offset: 0, width: Width::U8 }, Rep::None, &[address, byte]);
+        self.emit(poke.held_by(Some(self.get(op.b))).writing(Places::BYTES));
+    }
+
     pub(super) fn index(&mut self, op: &plan::Op) {
         let element = match self
             .container_type(op, &[TypeSet::ARRAY, TypeSet::MAPPING, TypeSet::STRING, TypeSet::BUFFER])
@@ -159,11 +176,8 @@ impl Builder<'_, '_> {
         match self.container_type(op, &[TypeSet::ARRAY, TypeSet::MAPPING, TypeSet::BUFFER]) {
             Some(TypeSet::BUFFER) => {
                 let (address, value) = (self.byte_address(op, TypeSet::BUFFER), self.operand(op.d()));
-                let (byte, limit) = (self.expect_int(value, TypeSet::NONE), self.int(256));
-                let fits = self.below(byte, limit);
-                self.require(fits, true, Reason::Error);
-                let poke = Inst::new(Op::Poke { offset: 0, width: Width::U8 }, Rep::None, &[address, byte]);
-                self.emit(poke.held_by(Some(self.get(op.b))).writing(Places::BYTES));
+                let byte = self.expect_int(value, TypeSet::NONE);
+                self.store_byte(op, address, byte);
             }
             Some(container) => {
                 let (slot, value) = (self.written_slot(op, container, true), self.operand(op.d()));
@@ -187,7 +201,20 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn update_index(&mut self, op: &plan::Op) {
-        match self.container_type(op, &[TypeSet::ARRAY, TypeSet::MAPPING]) {
+        match self.container_type(op, &[TypeSet::ARRAY, TypeSet::MAPPING, TypeSet::BUFFER]) {
+            Some(TypeSet::BUFFER) => {
+                let (address, operand) = (self.byte_address(op, TypeSet::BUFFER), self.operand(op.d()));
+                let old = self.field(address, 0, Width::U8).held_by(Some(self.get(op.b)));
+                let old = self.read(old.reading(Places::BYTES));
+                let operands = [(old, TypeSet::SMALL_INT), (operand, self.likely(operand, op.seen().d()))];
+                match self.numeric(op.operator, operands).filter(|&new| self.rep(new) == Rep::Int) {
+                    Some(new) => {
+                        self.store_byte(op, address, new);
+                        self.set(op.a, new);
+                    }
+                    None => self.give_up(),
+                }
+            }
             Some(container) => {
                 // The key must not be added by an update that then fails.
                 let counts = matches!(op.operator, Operator::Append | Operator::Step | Operator::Sub | Operator::Or);
@@ -240,15 +267,36 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn next(&mut self, op: &plan::Op) {
+        let sequence = self.get(op.b);
+        let seen = if self.tolerant { TypeSet::ANY } else { op.seen().b() };
+        let likely = self.likely(sequence, seen).and(TypeSet::ARRAY.or(TypeSet::STRING));
+        if likely.meets(TypeSet::STRING) && likely.meets(TypeSet::ARRAY) {
+            let is_text = self.is(sequence, TypeSet::STRING);
+            let other = self.fork(is_text, true, false);
+            self.next_in(op, TypeSet::STRING, Reason::Error);
+            self.goto_next();
+            self.go_on(other);
+            return self.next_in(op, TypeSet::ARRAY, Reason::Error);
+        }
+        self.next_in(op, if likely == TypeSet::STRING { likely } else { TypeSet::ARRAY }, Reason::Type);
+    }
+
+    /// `NEXT` on a sequence of one type. Any other exits for this `reason`.
+    fn next_in(&mut self, op: &plan::Op, types: TypeSet, reason: Reason) {
         let Operand::Slot(counter) = op.c() else { return self.bail(Reason::Error) };
-        let (array, position) = (self.get(op.b), self.get(counter));
+        let (sequence, position, is_text) = (self.get(op.b), self.get(counter), types == TypeSet::STRING);
         // An int that is not small is past the end, where it is an error.
         let is_int = if self.rep(position) == Rep::Tagged { TypeSet::SMALL_INT } else { TypeSet::INT };
-        for (value, types) in [(array, TypeSet::ARRAY), (position, is_int)] {
+        for (value, types, reason) in [(sequence, types, reason), (position, is_int, Reason::Error)] {
             let condition = self.is(value, types);
-            self.require(condition, true, Reason::Error);
+            self.require(condition, true, reason);
         }
-        let (position, len) = (self.raw_int(position), self.len(array, Tag::Array));
+        if is_text {
+            let simple = self.has_flag(sequence, Node::SIMPLE);
+            self.require(simple, true, Reason::Error);
+        }
+        let (position, len) =
+            (self.raw_int(position), self.len(sequence, if is_text { Tag::String } else { Tag::Array }));
         let inside = self.below(position, len);
         let [ended, went_on] = [Seen::JUMPED, Seen::RAN].map(|mark| op.seen().has(mark) || !self.trusts_coverage());
         if let Some(past_end) = self.fork(inside, true, !ended) {
@@ -265,8 +313,13 @@ impl Builder<'_, '_> {
         if !went_on {
             self.bail(Reason::Unreached);
         }
-        let slot = self.element(array, position);
-        let (element, following) = (self.fetch(op, slot), self.plus(position, 1));
+        let element = if is_text {
+            self.byte_of(sequence, position)
+        } else {
+            let slot = self.element(sequence, position);
+            self.fetch(op, slot)
+        };
+        let following = self.plus(position, 1);
         self.set(counter, following);
         self.set(op.a, element);
     }

@@ -72,7 +72,7 @@ impl Foresight {
 
 impl Builder<'_, '_> {
     /// The string or small int that `value` always is.
-    fn known_value(&self, value: Val) -> Option<Value> {
+    pub(super) fn known_value(&self, value: Val) -> Option<Value> {
         match self.rep(value) {
             Rep::Int => Value::try_small(self.graph.constant(value)?),
             _ => self.known_text(value).filter(|text| text.len() <= LONGEST_TEXT).map(|_| self.constants[&value]),

@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use hauki_interp::isa::{Operator, Origin};
+use hauki_interp::isa::{Operator, Origin, TypeSet};
 use hauki_interp::native::{Frame, Header};
 use hauki_interp::plan::{self, OpKind, Relation};
 use hauki_interp::{BlueprintId, Entry, ObjectNode, Value};
@@ -106,6 +106,11 @@ impl<'m> Builder<'m, '_> {
         let guards = [shallow, roomy].map(|condition| self.require(condition, true, Reason::Depth));
         let exit = Some(self.exit(Reason::Poll));
         guards.into_iter().flatten().chain([self.emit(Inst { exit, ..Inst::new(Op::Poll, Rep::None, &[]) })]).collect()
+    }
+
+    pub(super) fn this_object(&mut self) -> Val {
+        let handle = Inst::new(Op::Handle, Rep::Tagged, &[self.frame().scope.object]).typed(TypeSet::OBJECT);
+        self.read(handle.reading(Places::OBJECTS))
     }
 
     /// Fills the record at `depth` as a caller does.

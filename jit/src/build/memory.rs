@@ -158,7 +158,12 @@ impl Builder<'_, '_> {
             return self.int(known as i64);
         }
         let limits = self.machine.limits();
-        let longest = if matches!(tag, Tag::Array | Tag::Mapping) { limits.elements } else { limits.string_bytes };
+        let longest = match tag {
+            Tag::Array => limits.elements,
+            Tag::Mapping => limits.keys,
+            Tag::Box => limits.buffer_bytes,
+            _ => limits.string_bytes,
+        };
         let range =
             if offset == offset_of!(Node, len) && tag != Tag::Closure { (0, longest.into()) } else { width.range() };
         let field =
@@ -170,7 +175,9 @@ impl Builder<'_, '_> {
     fn known_field(&self, value: Val, offset: usize) -> Option<usize> {
         let (len, members) = (offset_of!(Node, len), offset_of!(Node, members));
         match self.graph[value].op {
-            Op::Allocate { kind, len: slots } if offset == len || offset == members => {
+            Op::Allocate { kind: kind @ (Kind::Array | Kind::Class), len: slots, .. }
+                if offset == len || offset == members =>
+            {
                 Some(if (kind == Kind::Class) == (offset == members) { slots.into() } else { 0 })
             }
             _ if offset == len => self.known_text(value).map(str::len),

@@ -3,6 +3,7 @@
 //!
 //! The walk is optimistic about loops. Where a back edge proves it wrong, it notes that and starts again.
 
+mod allocation;
 mod arithmetic;
 mod calls;
 mod conditions;

@@ -10,14 +10,8 @@ use hauki_interp::{Effects, Tag, Value};
 
 use super::Builder;
 use super::foresight::Question;
-use super::memory::Slot;
 use crate::Reason;
 use crate::ssa::{Inst, Op, Places, Rep, Val, Width};
-
-/// The most slots that are allocated and stored in line.
-const INLINE_SLOTS: usize = 32;
-/// Up to this many are remembered, so that a container that is only read need not be made.
-const KNOWN_SLOTS: usize = 8;
 
 impl<'m> Builder<'m, '_> {
     pub(super) fn syscall(&mut self, op: &'m plan::Op) {
@@ -52,15 +46,18 @@ impl<'m> Builder<'m, '_> {
         match (intrinsic, &args[..]) {
             (Intrinsic::ArrayAlloc, elements) => self.allocate(Kind::Array, elements),
             (Intrinsic::ClassAlloc, members @ [_, ..]) => self.allocate(Kind::Class, members),
-            (Intrinsic::ThisObject, _) => {
-                let handle = Inst::new(Op::Handle, Rep::Tagged, &[self.frame().scope.object]).typed(TypeSet::OBJECT);
-                Some(self.read(handle.reading(Places::OBJECTS)))
-            }
+            (Intrinsic::ThisObject, _) => Some(self.this_object()),
             (Intrinsic::Elements, &[array]) if likely.meets(TypeSet::ARRAY) => {
                 self.tolerant |= likely != TypeSet::ARRAY;
                 self.expect_type(array, TypeSet::ARRAY);
                 Some(array)
             }
+            (Intrinsic::Elements, &[string]) if likely == TypeSet::STRING => {
+                self.expect_simple_string(string);
+                Some(string)
+            }
+            (Intrinsic::MapAlloc, pairs) => self.allocate_mapping(pairs),
+            (Intrinsic::ClosureAlloc, &[slot, ref bound @ ..]) => self.allocate_closure(slot, bound),
             (Intrinsic::FromEnd, &[sequence, back]) => {
                 let sequences = likely.and(TypeSet::ARRAY.or(TypeSet::STRING).or(TypeSet::BUFFER));
                 self.tolerant |= likely != sequences || likely == TypeSet::STRING;
@@ -100,45 +97,11 @@ impl<'m> Builder<'m, '_> {
         let len = self.len(string, Tag::String);
         let inside = self.below(at, len);
         self.expect(inside, true, Reason::Text);
-        let (first, header) = (self.payload(string, Tag::String), self.header());
-        let address = self.int_op(Operator::Add, first, at);
-        let byte = self.field(address, 0, Width::U8).held_by(Some(string));
-        let byte = self.pure(byte);
+        let (byte, header) = (self.byte_of(string, at), self.header());
         let line = self.scaled(header, byte, 2);
         let load = Inst::new(Op::Load { offset: offset_of!(Header, characters) as i32 }, Rep::Tagged, &[line]);
         let character = self.emit(load.typed(TypeSet::STRING.or(TypeSet::NIL)));
         self.expect_type(character, TypeSet::STRING);
         character
-    }
-
-    /// A new array or class instance of `values`, unless they are too many.
-    pub(super) fn allocate(&mut self, kind: Kind, values: &[Val]) -> Option<Val> {
-        if values.is_empty() {
-            return Some(self.tagged_constant(self.machine.empty_array()));
-        }
-        if values.len() > INLINE_SLOTS.min(self.machine.limits().elements as usize) {
-            return None;
-        }
-        let (exit, types) =
-            (Some(self.exit(Reason::Error)), if kind == Kind::Class { TypeSet::CLASS } else { TypeSet::ARRAY });
-        let allocate = Inst::new(Op::Allocate { kind, len: values.len() as u8 }, Rep::Tagged, &[]);
-        let container = self.emit(Inst { exit, ..allocate.typed(types) });
-        let first = self.payload(container, Tag::Array);
-        for (index, &value) in values.iter().enumerate() {
-            let store = Op::Store {
-                offset: (index * size_of::<Value>()) as i32,
-                old: TypeSet::NONE,
-                new: self.types(value),
-                wide: false,
-                rarely_counted: false,
-            };
-            let tagged = self.tagged(value);
-            self.emit(Inst::new(store, Rep::None, &[first, tagged]).held_by(Some(container)));
-            if values.len() <= KNOWN_SLOTS {
-                let places = if kind == Kind::Class { Places::member(index as u32) } else { Places::ELEMENTS };
-                self.note_content(Slot::inside(container, first, (index * size_of::<Value>()) as i32, places), value);
-            }
-        }
-        Some(container)
     }
 }

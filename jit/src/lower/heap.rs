@@ -85,13 +85,36 @@ impl Lowering<'_> {
         if types.without(IMMEDIATE) == TypeSet::NONE {
             return;
         }
-        let (done, dead) = (self.new_block(), self.cold_block());
+        let is_number = types.only(TypeSet::NUMBER);
+        let (done, dead) = (self.new_block(), if is_number { self.new_block() } else { self.cold_block() });
         self.skip_immediate(value, types, done);
         let count = self.add_to_count(value, types, -1);
         self.b.ins().brif(count, done, &[], dead, &[]);
         self.b.switch_to_block(dead);
+        if is_number {
+            self.free_number(value, done);
+        }
         self.call_preserving(Helper::Free, &[value]);
         self.go_to(done);
+    }
+
+    /// Puts a dead number on the free list and goes to `done`, unless it is interned.
+    fn free_number(&mut self, number: ir::Value, done: ir::Block) {
+        let ((node, at), plain, interned) =
+            (self.node(number, Some(Tag::Box as u8)), self.new_block(), self.cold_block());
+        let state_at = at + offset_of!(Node, state) as i32;
+        let state = self.peek(node, state_at, Width::U8);
+        let is_interned = self.has_bits(state, Node::INTERNED.into());
+        self.b.ins().brif(is_interned, interned, &[], plain, &[]);
+        self.b.switch_to_block(plain);
+        let (base, head) = self.header_field(offset_of!(Header, free_node));
+        let (next, free) = (self.peek(base, head, Width::U32), self.word(Kind::Free as i64));
+        let untagged = self.b.ins().iadd_imm_s(number, -(Tag::Box as i64));
+        self.poke(node, state_at, Width::U8, free);
+        self.poke(node, at + DATA, Width::U32, next);
+        self.poke(base, head, Width::U32, untagged);
+        self.b.ins().jump(done, &[]);
+        self.b.switch_to_block(interned);
     }
 
     /// Stores an owned, tagged value.
@@ -226,8 +249,12 @@ impl Lowering<'_> {
     }
 
     /// A node and a block from the free lists.
-    pub(super) fn allocate(&mut self, inst: &Inst, kind: Kind, len: u8) -> ir::Value {
-        let class = size_class((usize::from(len) * size_of::<Value>()).div_ceil(8));
+    pub(super) fn allocate(&mut self, inst: &Inst, kind: Kind, len: u8, words: u8) -> ir::Value {
+        let (class, tag) = (size_class(words.div_ceil(2).into()), sole_tag(inst.types).unwrap_or_default());
+        let (members, elements) = if kind == Kind::Class { (len, 0) } else { (0, len) };
+        let state = Node::sole(kind)
+            | u64::from(class) << (8 * offset_of!(Node, class))
+            | u64::from(members) << (8 * offset_of!(Node, members));
         let (has_node, ready, empty, done) = (self.new_block(), self.new_block(), self.cold_block(), self.new_block());
         let (base, nodes) = self.header_field(offset_of!(Header, free_node));
         let (_, blocks) = self.header_field(offset_of!(Header, free_blocks) + usize::from(class) * size_of::<u32>());
@@ -238,7 +265,7 @@ impl Lowering<'_> {
         self.b.ins().brif(data, ready, &[], empty, &[]);
 
         self.coldly(empty, |this| {
-            let args = [this.word(len.into()), this.word(kind as i64)];
+            let args = [tag.into(), state as i64, elements.into(), words.into()].map(|n| this.word(n));
             let made = this.ask_preserving(Helper::Allocate, &args, Width::U32);
             this.exit_if_failed(inst, made);
             this.b.ins().jump(done, &[made.into()]);
@@ -248,15 +275,11 @@ impl Lowering<'_> {
         let (node, block) = (self.pop_node(free), self.block_address(data));
         let next = self.b.ins().load(types::I32, TRUSTED, block, 0);
         self.b.ins().store(TRUSTED, next, base, blocks);
-        let (members, elements) = if kind == Kind::Class { (len, 0) } else { (0, len) };
-        let state = Node::sole(kind)
-            | u64::from(class) << (8 * offset_of!(Node, class))
-            | u64::from(members) << (8 * offset_of!(Node, members));
         let (state, elements) = (self.word(state as i64), self.word(elements.into()));
         self.poke(node, 0, Width::U64, state);
         self.poke(node, offset_of!(Node, len) as i32, Width::U32, elements);
         self.poke(node, DATA, Width::U32, data);
-        let handle = self.b.ins().iadd_imm_s(free, Tag::Array as i64);
+        let handle = self.b.ins().iadd_imm_s(free, i64::from(tag));
         self.join(done, handle)
     }
 }

@@ -185,7 +185,7 @@ impl Lowering<'_> {
                 let [address] = self.operands(inst);
                 self.peek(address, offset, Width::U32)
             }
-            Op::Allocate { kind, len } => self.allocate(inst, kind, len),
+            Op::Allocate { kind, len, words } => self.allocate(inst, kind, len, words),
             Op::Find(search) => self.find(inst, search),
             Op::Interned => self.interned(inst.args[0], TypeSet::STRING, true),
             Op::Helper { helper, .. } if self.is_push(inst, helper) => self.push(inst, helper),

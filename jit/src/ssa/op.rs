@@ -123,10 +123,11 @@ pub enum Op {
         wide: bool,
         rarely_counted: bool,
     },
-    /// A new array or class instance, whose slots must all be stored before anything can look.
+    /// A new container or closure, whose `words` must all be stored before anything can look.
     Allocate {
         kind: Kind,
         len: u8,
+        words: u8,
     },
     /// An `Allocate` that only exits need, and that they make.
     Unmade(Kind),

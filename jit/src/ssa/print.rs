@@ -69,7 +69,7 @@ impl Graph {
             Op::Load { offset } => format!("load{offset:+}"),
             Op::Take { offset } => format!("take{offset:+}"),
             Op::Store { offset, .. } => format!("store{offset:+}"),
-            Op::Allocate { kind, len } => format!("allocate {kind:?} of {len}"),
+            Op::Allocate { kind, len, .. } => format!("allocate {kind:?} of {len}"),
             Op::Helper { helper, .. } => format!("helper {helper:?}"),
             Op::Argument(index) => format!("argument {index}"),
             _ => format!("{op:?}").split(['(', ' ']).next().unwrap_or_default().to_lowercase(),

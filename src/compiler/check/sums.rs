@@ -33,7 +33,9 @@ pub(super) fn is_inert(term: &Node) -> bool {
 fn joinable_additions(sum: &Node) -> usize {
     let Kind::Chain(first, rest) = &sum.kind else { return 0 };
     // A variable's string may be growing in place, and a copy each time would make that quadratic.
-    if first.ty != Type::STRING || !matches!(first.kind, Kind::String(_) | Kind::Call(..)) {
+    let is_fresh = first.ty == Type::STRING && matches!(first.kind, Kind::String(_) | Kind::Call(..));
+    let is_number = first.ty == Type::INT && rest.first().is_some_and(|term| matches!(term.2.kind, Kind::String(_)));
+    if !is_fresh && !is_number {
         return 0;
     }
     // An addition that may fail must do so before a later term has any effect.

@@ -354,6 +354,12 @@ impl<'a, 'input> Emitter<'a, 'input> {
             1 => (Sort::Int, self.choices.pick(&[Operator::Div, Operator::Mod]), Divisor),
             2 | 3 => (Sort::Float, self.choices.pick(&Operator::ALL[..3]), Of(self.choices.pick(&Sort::ALL[..2]))),
             4 => (Sort::String, Operator::Append, Index),
+            5 if self.choices.one_in(3) => {
+                let cuts =
+                    [(Operator::From, 0), (Operator::From, 1), (Operator::Through, 5), (Operator::ThroughFromEnd, 2)];
+                let (operator, end) = self.choices.pick(&cuts);
+                (self.choices.pick(&[Sort::Array, Sort::String]), operator, Number(end))
+            }
             5 => (Sort::Array, Operator::Push, Of(Sort::Int)),
             6 if self.choices.one_in(2) => (Sort::Mapping, Operator::Append, Of(Sort::Mapping)),
             _ => {

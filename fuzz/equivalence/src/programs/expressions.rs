@@ -21,7 +21,8 @@ const INT: &[&str] = &[
     "((class trio)#C)->m0", "sizeof(#?)", "sizeof(#a)", "strlen(#s)", "to_int(#f)", "member_array(#i, #a)",
     "strsrch(#s, #s)", "(#m[#k] ?? #i)", "(#i && #i)", "(#i || #i)", "count(#a...)", "count(#?, #?)", "scale(#i)",
     "abs(#i)", "phase", "(#I++)", "(--#I)", "(#I += #i)", "(#I = #i)", "(#o->secret())", "(#o->missing(#?))",
-    "sizeof(call_stack())", "descend(#i & 7)",
+    "sizeof(call_stack())", "descend(#i & 7)", "strsrch(same(\"stats/str\"), #k)", "sizeof(explode(same(\"a b\"), \" \"))",
+    "({ #i, #?, #i })[2]", "({ ({ #f, #i }), #s })[0][1]", "new(class trio, m0: #i, m1: #f, m2: #s)->m0",
 ];
 #[rustfmt::skip]
 const FLOAT: &[&str] = &[
@@ -35,6 +36,8 @@ const STRING: &[&str] = &[
     "(#i + #s)", "(#s + #f)", "(#s + \"!\")", "(#s + #s)[#x..<2]", "(#s[#x..] + \"tail\")",
     "sprintf(\"%O:%s\", #i, #s)", "upper_case(#s)", "((class trio)#C)->m2", "origin()", "(\"ob: \" + previous_object())",
     "implode(call_stack(2), \"_to_\")", "implode(call_stack(4), \" \")[<9..]", "(\"is \" + typeof(#?))",
+    "#s[phase & 7..phase & 7]", "(same(\"nor\") + \"th\")", "same(\"northern\")[0..4]", "(#i + \",\" + #i)",
+    "lower_case(same(\"NORTH\"))", "explode(same(\"north/south\"), \"/\")[#x & 1]",
 ];
 #[rustfmt::skip]
 const ARRAY: &[&str] = &[
@@ -43,8 +46,15 @@ const ARRAY: &[&str] = &[
     "({ #i, #a[0..3]... })", "wide(#i, 1, 2, #i, 4, #?, #i)",
     "#o->wide(#i, #i, 3, 4, 5, #i)", "(values(#m) + ({ 0, 0, 0, 0 }))",
 ];
-const MAPPING: &[&str] =
-    &["([ #k: #i ])", "([ #k: #i, #k: #i ])", "(#m + #m)", "(#m + ([ #k: #i ]))", "([ ])", "copy(#m)"];
+const MAPPING: &[&str] = &[
+    "([ #k: #i ])",
+    "([ #k: #i, #k: #i ])",
+    "(#m + #m)",
+    "(#m + ([ #k: #i ]))",
+    "([ ])",
+    "copy(#m)",
+    "([ \"south\": #i, 1: #i, \"north\": #i, 2: 0, 3: #i ])",
+];
 const CLASS: &[&str] =
     &["new(class trio, m0: #i, m1: #f, m2: #s)", "new(class trio, m1: 0.5, m2: \"fresh\")", "copy(#C)"];
 const BUFFER: &[&str] = &["allocate_buffer(4 + #x)", "(#u + #u)[0..5]", "#u[0..]"];

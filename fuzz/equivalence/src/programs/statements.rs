@@ -11,6 +11,7 @@ const UPDATES: &[&str] = &[
     "#A += ({ #i })", "#A += #a[0..1]", "#A -= ({ #c + 9 })", "#M += #m", "#M[#k] = #i", "#M[#k] += #i",
     "map_delete(#m, #k)", "#U[#x] = #i & 255", "#U[#x] += 1", "#S[#x] = 'a' + (#i & 7)", "#A[1..2] = ({ #i, #i })",
     "#S[0..0] = \"xy\"", "bump(ref #I, #i)", "bump(ref #S, \"+\")", "assign(ref #A, #a)", "bump(ref #F, #f)",
+    "#M[#k]++", "#M[#i & 31] |= #i", "#U[#x] ^= #i & 255", "#U[#x] -= #i & 1",
 ];
 
 /// Statements that are likely to fail or to surprise. They come under a condition.
@@ -66,6 +67,11 @@ impl Writer<'_, '_> {
         match self.choices.below(if nesting < 3 && self.room > 0 { 24 } else { 14 }) {
             4 | 8 => return self.interfere(nesting),
             3 if self.afford(40) => self.probe(),
+            2 if self.choices.one_in(3) => {
+                let (sort, more) = self.choices.pick(&[(Sort::Array, "({ #i })"), (Sort::String, "\"x\"")]);
+                let (place, cut) = (self.place(sort), self.choices.pick(&["1..", "0..<2", "0..3", "phase & 1.."]));
+                self.emit(&format!("{place} += {more};\n{place} = {place}[{cut}];"), 1);
+            }
             0..=3 => {
                 let form = self.choices.pick(UPDATES);
                 self.emit(&format!("{form};"), 1);
