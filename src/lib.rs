@@ -7,6 +7,7 @@ mod error;
 mod memory;
 #[cfg_attr(not(feature = "jit"), path = "native/absent.rs")]
 mod native;
+mod net;
 mod options;
 mod vm;
 mod world;

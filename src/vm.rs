@@ -1,6 +1,7 @@
 //! A machine and its world.
 
 use std::io;
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use hauki_interp::isa::{Intrinsic, Listing, Origin};
@@ -21,7 +22,7 @@ use crate::world::master::{self, Master};
 use crate::world::survey::Survey;
 use crate::world::timers::{self, Timers};
 use crate::world::{self, Files, Hosted, MudPath, Stop, World, calls, commands, evaluation, upkeep};
-use crate::{Error, Options, Stages, efuns, native};
+use crate::{Error, Options, Stages, efuns, native, net};
 
 /// An LPC virtual machine.
 ///
@@ -57,7 +58,7 @@ impl Vm {
             hiding: if is_game { Hiding::screening(&mut syscalls) } else { Hiding::default() },
             migrations: Default::default(),
             budget: Budget::new(options.eval_limit),
-            commands: Default::default(),
+            commands: commands::Commands::new(&options.config),
             identities: Identities::new(&options.config.dialect),
             config: options.config,
             console: Console::new(options.output, options.log),
@@ -66,10 +67,12 @@ impl Vm {
             jobs: Default::default(),
             loader: Loader::new(options.include_path),
             master: Default::default(),
+            net: Default::default(),
             objects: Default::default(),
             symbols: Default::default(),
             timers: Timers::new(options.heart_beat),
             serving: false,
+            uncaught_errors: 0,
             stop: None,
         };
         let memory = Reservation::new(&mut limits).map_err(|cause| Error::Setup("reserve memory".into(), cause))?;
@@ -133,17 +136,27 @@ impl Vm {
             .map_err(|cause| Error::Setup(format!("watch {}", root.display()), cause))
     }
 
-    /// Runs a booted game until it shuts down.
+    /// Binds the config's ports, and gives their addresses. Clients wait there until the game is served.
+    pub fn listen(&mut self) -> Result<Vec<SocketAddr>, Error> {
+        let world = self.machine.world_mut();
+        net::ports::open(world).map(|()| world.net.ports.iter().map(|port| port.address).collect())
+    }
+
+    /// Answers requests for `/metrics` while the game is served, and gives the address that was bound.
+    pub fn publish_metrics(&mut self, address: SocketAddr) -> Result<SocketAddr, Error> {
+        net::ports::open_metrics(self.machine.world_mut(), address)
+    }
+
+    /// Has SIGTERM and SIGINT call the master's `crash()`, and then shut the game down. A second signal kills.
+    pub fn stop_on_signals(&mut self) -> Result<(), Error> {
+        net::server::stop_on_signals(&mut self.machine).map_err(|cause| Error::Setup("catch signals".into(), cause))
+    }
+
+    /// Runs a booted game until it shuts down, and then closes its connections.
     pub fn serve(&mut self) -> Result<(), Error> {
-        while let Some(wait) = self.machine.world_mut().timers.wait() {
-            if !self.skip_waits {
-                std::thread::sleep(wait);
-            }
-            jobs::run_done(&mut self.machine);
-            timers::run_due(&mut self.machine);
-            self.outcome(Ok(()))?;
-        }
-        Ok(())
+        self.listen()?;
+        net::server::serve(&mut self.machine).map_err(|cause| Error::Setup("serve".into(), cause))?;
+        self.outcome(Ok(()))
     }
 
     /// Calls a function. The result is one of the machine's temporaries: see `Heap::release_to`.

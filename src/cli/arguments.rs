@@ -1,5 +1,6 @@
 //! The command line's grammar.
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -43,6 +44,12 @@ pub struct Serve {
     /// Reload each source, header or parent that changes into the live objects, which keep their variables
     #[arg(long)]
     pub watch: bool,
+    /// Answer Prometheus at this address, such as 127.0.0.1:9100
+    #[arg(long, value_name = "ADDRESS")]
+    pub metrics: Option<SocketAddr>,
+    /// The least that is logged: error, warn, info, or debug to see each connection
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    pub log_level: tracing::Level,
     #[command(flatten)]
     pub jit: Jit,
 }

@@ -7,14 +7,24 @@ use std::path::Path;
 use hauki::compiler::Dialect;
 use hauki::config::Config;
 use hauki::{Error, Options, Vm};
+use tracing::Level;
+use tracing_subscriber::fmt::writer::{BoxMakeWriter, MakeWriterExt};
 
 use super::Failure;
 use super::arguments::{DialectFlags, Serve};
 
 pub fn serve(command: &Serve) -> Result<(), Failure> {
     let config = command.game.dialect.read_config(&command.game.config)?;
-    let log = Box::new(Log::open(&config));
-    let mut vm = Vm::new(Options { jit: command.jit.mode(), log, ..Options::for_game(config) })?;
+    start_logging(&config, command.log_level);
+    let kinds: Vec<_> = config.ports.iter().map(|port| (port.kind, port.tls.is_some())).collect();
+    let mut vm = Vm::new(Options { jit: command.jit.mode(), log: Box::new(GameLog), ..Options::for_game(config) })?;
+    vm.stop_on_signals()?;
+    for (address, (kind, tls)) in vm.listen()?.into_iter().zip(kinds) {
+        tracing::info!(?kind, tls, "listening on {address}");
+    }
+    if let Some(address) = command.metrics {
+        tracing::info!("metrics at http://{}/metrics", vm.publish_metrics(address)?);
+    }
     if command.watch {
         vm.watch()?;
     }
@@ -57,22 +67,31 @@ fn read(path: &Path) -> Result<Vec<u8>, Error> {
     fs::read(path).map_err(|cause| Error::Setup(format!("read {}", path.display()), cause))
 }
 
-/// Standard error, and the config's debug log file.
-struct Log(Option<File>);
-
-impl Log {
-    fn open(config: &Config) -> Self {
-        Self(config.debug_log().and_then(|path| {
-            let complain = |cause| writeln!(io::stderr(), "warning: cannot write {}: {cause}", path.display());
-            File::options().append(true).create(true).open(&path).map_err(complain).ok()
-        }))
-    }
+/// Logs to standard error, and to the config's debug log file.
+fn start_logging(config: &Config, level: Level) {
+    let file = config.debug_log().and_then(|path| {
+        let complain = |cause| writeln!(io::stderr(), "warning: cannot write {}: {cause}", path.display());
+        File::options().append(true).create(true).open(&path).map_err(complain).ok()
+    });
+    let writer = match file {
+        Some(file) => BoxMakeWriter::new(io::stderr.and(file)),
+        None => BoxMakeWriter::new(io::stderr),
+    };
+    let format = tracing_subscriber::fmt().with_target(false).log_internal_errors(false);
+    format.with_max_level(level).with_writer(writer).init();
 }
 
-impl Write for Log {
+/// Makes an event of each thing that the VM logs.
+struct GameLog;
+
+impl Write for GameLog {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        io::stderr().write_all(bytes).ok();
-        self.0.as_mut().map_or(Ok(()), |file| file.write_all(bytes)).map(|()| bytes.len())
+        match String::from_utf8_lossy(bytes).trim_end_matches('\n') {
+            text if text.starts_with("error") => tracing::error!("{text}"),
+            text if text.starts_with("warning") => tracing::warn!("{text}"),
+            text => tracing::info!("{text}"),
+        }
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

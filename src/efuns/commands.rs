@@ -89,13 +89,12 @@ fn set_living_name(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn find_living(vm: &mut Machine, args: &Args) -> Result<Value> {
-    Ok(vm.handle_or_zero(commands::find_living(vm.world(), args.str(vm, 0)?)))
+    Ok(vm.handle_or_zero(commands::livings_named(vm.world(), args.str(vm, 0)?).next()))
 }
 
 fn this_player(vm: &mut Machine, args: &Args) -> Result<Value> {
-    // No evaluation is begun by a connected user.
-    let wants_user = args.int(vm, 0)? != 0;
-    Ok(vm.handle_or_zero(vm.world().commands.player.filter(|_| !wants_user)))
+    let commands = &vm.world().commands;
+    Ok(vm.handle_or_zero(if args.int(vm, 0)? == 0 { commands.player } else { commands.interactive }))
 }
 
 fn set_this_player(vm: &mut Machine, args: &Args) -> Result<Value> {

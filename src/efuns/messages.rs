@@ -5,16 +5,21 @@ use hauki_interp::{Args, Machine, Oid, Result, Value, View, fail};
 
 use super::environments::place;
 use super::objects::all_objects;
+use crate::net::users;
 use crate::world::calls::{self, Apply};
 use crate::world::inventory::held_contents;
 use crate::world::{self, Hosted, messages};
 
 efuns! {
-    /// Sends a string or number to the `catch_tell()` of `this_player()`. In a script that is standard output.
+    /// Sends a string or number to `this_player()`, as `tell_object` does. In a script that is standard output.
     "void write(mixed)", Any => write;
     /// Prints a line on standard error.
     "void debug_message(string)", Pure => debug_message;
-    /// Sends text to an object's `catch_tell()`.
+    /// Sends text, or bytes, to this object's client.
+    "void receive(string|buffer)", Any => receive;
+    /// Sends the output of one user, or of all, now. Otherwise it is sent when the commands at hand have been run.
+    "void flush_messages(object?)", Pure => flush_messages;
+    /// Sends text to a user's client, or to any other object's `catch_tell()`.
     "void tell_object(object, string)", Any => tell_object;
     /// Sends text to the living objects in a room, except those given.
     "void tell_room(string|object, string|object|int|float, object|object *?)", Any => tell_room;
@@ -45,7 +50,7 @@ fn one_or_many(vm: &Machine, value: Value) -> Vec<Value> {
     vm.array(value).unwrap_or(&[value]).iter().map(|&each| vm.keep(each)).collect()
 }
 
-/// Has `deliver` visit those of the held `audience` that are living and not `excluded`.
+/// Has `deliver` visit those of the held `audience` that listen and are not `excluded`.
 fn broadcast(
     vm: &mut Machine,
     audience: Vec<Oid>,
@@ -55,7 +60,7 @@ fn broadcast(
     let excluded: foldhash::HashSet<_> =
         one_or_many(vm, excluded).into_iter().filter_map(|each| vm.object(each)).collect();
     for oid in audience {
-        if vm.world().objects[oid].living && !excluded.contains(&oid) {
+        if messages::listens(vm, oid) && !excluded.contains(&oid) {
             deliver(vm, oid)?;
         }
     }
@@ -69,6 +74,21 @@ fn write(vm: &mut Machine, args: &Args) -> Result<Value> {
 fn debug_message(vm: &mut Machine, args: &Args) -> Result<Value> {
     let line = format!("{}\n", args.str(vm, 0)?);
     vm.world_mut().console.log(&line);
+    Ok(Value::ZERO)
+}
+
+fn receive(vm: &mut Machine, args: &Args) -> Result<Value> {
+    if vm.str(args[0]).is_none() && vm.buffer(args[0]).is_none() {
+        return Err(args.bad(vm, 0, "string or buffer"));
+    }
+    users::send(vm, vm.current_oid(), args[0]).map(|()| Value::ZERO)
+}
+
+fn flush_messages(vm: &mut Machine, args: &Args) -> Result<Value> {
+    match args.has(0).then(|| args.object(vm, 0)).transpose()? {
+        Some(user) => users::flush(vm.world_mut(), user),
+        None => vm.world_mut().net.flush_all(),
+    }
     Ok(Value::ZERO)
 }
 
@@ -87,7 +107,7 @@ fn tell_room(vm: &mut Machine, args: &Args) -> Result<Value> {
 fn say(vm: &mut Machine, args: &Args) -> Result<Value> {
     args.str(vm, 0)?;
     let (this, world) = (vm.current_oid(), vm.world());
-    let speaker = if world.objects[this].living { this } else { world.commands.player.unwrap_or(this) };
+    let speaker = if messages::listens(vm, this) { this } else { world.commands.player.unwrap_or(this) };
     let mut audience = Vec::new();
     if let Some(room) = world.objects[speaker].environment {
         vm.hold(room);
@@ -100,7 +120,8 @@ fn say(vm: &mut Machine, args: &Args) -> Result<Value> {
 
 fn shout(vm: &mut Machine, args: &Args) -> Result<Value> {
     args.str(vm, 0)?;
-    let audience = all_objects(vm, |object| object.living && object.environment.is_some());
+    let mut audience = all_objects(vm, |object| object.environment.is_some());
+    audience.retain(|&oid| messages::listens(vm, oid));
     audience.iter().for_each(|&oid| _ = vm.hold(oid));
     let speaker = vm.handle_or_zero(vm.world().commands.player);
     broadcast(vm, audience, speaker, |vm, oid| messages::tell(vm, oid, args[0]))
@@ -110,7 +131,7 @@ fn message(vm: &mut Machine, args: &Args) -> Result<Value> {
     let mut audience = Vec::new();
     for target in one_or_many(vm, args[2]) {
         match calls::resolve(vm, target)?.inspect(|&oid| _ = vm.hold(oid)) {
-            Some(oid) if vm.world().objects[oid].living => audience.push(oid),
+            Some(oid) if messages::listens(vm, oid) => audience.push(oid),
             Some(oid) => audience.extend(held_contents(vm, oid)),
             None => {}
         }

@@ -25,6 +25,7 @@ mod math;
 mod matrices;
 mod messages;
 mod nested;
+mod net;
 mod numerals;
 mod objects;
 mod operators;
@@ -49,6 +50,9 @@ use hauki_interp::isa::Intrinsic;
 pub use reference::reference;
 pub use shortcuts::shortcut;
 pub use table::{Body, Declaration, Family};
+pub use text::encodings::Codec;
+pub use text::save::{restore_value, save_value};
+pub use time::boot_time;
 
 /// In the order of the reference page.
 pub const FAMILIES: &[Family] = &[
@@ -87,6 +91,10 @@ pub const FAMILIES: &[Family] = &[
     Family { title: "Livings and commands", efuns: commands::EFUNS },
     Family { title: "The parser", efuns: parser::EFUNS },
     Family { title: "Connected users", efuns: users::EFUNS },
+    Family { title: "Users' input", efuns: net::input::EFUNS },
+    Family { title: "Telnet", efuns: net::telnet::EFUNS },
+    Family { title: "Sockets", efuns: net::sockets::EFUNS },
+    Family { title: "The network", efuns: net::server::EFUNS },
     Family { title: "Messages", efuns: messages::EFUNS },
     Family { title: "Timers", efuns: timers::EFUNS },
     Family { title: "Users and privileges", efuns: identities::EFUNS },

@@ -56,6 +56,11 @@ fn clock(vm: &Machine) -> &Clock {
     &vm.host::<World>().efuns.clock
 }
 
+/// When the VM started, as `time()` would have given it.
+pub fn boot_time(world: &World) -> i64 {
+    world.efuns.clock.started_at.as_second()
+}
+
 fn time(vm: &mut Machine, _: &Args) -> Result<Value> {
     Ok(vm.new_int(Timestamp::now().as_second()))
 }

@@ -9,11 +9,17 @@ use hauki_interp::{Heap, Machine, Oid, Result, Value};
 use super::activity::{self, Task};
 use super::objects::Objects;
 use super::{Hosted, World, calls, inventory, messages, shadows};
+use crate::config::{Config, Text};
+use crate::net::users;
 
 #[derive(Default)]
 pub struct Commands {
     /// `this_player()`. It is cleared when that object is destructed.
     pub player: Option<Oid>,
+    /// `this_interactive()`: the user whose input began the evaluation, which holds it.
+    pub interactive: Option<Oid>,
+    /// Under `NO_ADD_ACTION` the driver has no commands of its own.
+    pub are_the_mudlibs: bool,
     /// The verb of the command under way.
     pub verb: Option<String>,
     /// What `notify_fail` has left to be said, pinned.
@@ -21,6 +27,12 @@ pub struct Commands {
     /// The objects that have each living name, by serial.
     names: HashMap<Box<str>, BTreeMap<u64, Oid>>,
     actions_added: u64,
+}
+
+impl Commands {
+    pub fn new(config: &Config) -> Self {
+        Self { are_the_mudlibs: config.dialect.has("NO_ADD_ACTION"), ..Self::default() }
+    }
 }
 
 /// A command that an object offers to a living one.
@@ -120,9 +132,10 @@ pub fn set_living_name(vm: &mut Machine, oid: Oid, name: Option<Box<str>>) {
     }
 }
 
-/// The newest living object of this name.
-pub fn find_living(world: &World, name: &str) -> Option<Oid> {
-    world.commands.names.get(name)?.values().rev().copied().find(|&oid| world.objects[oid].living)
+/// The living objects of this name, newest first.
+pub fn livings_named<'a>(world: &'a World, name: &str) -> impl Iterator<Item = Oid> + use<'a> {
+    let bearers = world.commands.names.get(name).into_iter().flat_map(|bearers| bearers.values().rev());
+    bearers.copied().filter(|&oid| world.objects[oid].living)
 }
 
 /// The commands that `living` can give, oldest first.
@@ -179,7 +192,7 @@ pub fn perform(vm: &mut Machine, living: Oid, line: &str) -> Result<bool> {
     let result = as_player(vm, Some(living), |vm| {
         let name = |_: &Machine| format!("command {}", line.split(' ').next().unwrap_or_default());
         let taken = activity::span(vm, Task::Command, name, |vm| try_actions(vm, living, line))?;
-        if !taken && vm.world().console.belongs_to(living) {
+        if !taken && (vm.world().console.belongs_to(living) || users::is_connected(vm.world(), living)) {
             explain_failure(vm)?;
         }
         Ok(taken)
@@ -214,7 +227,7 @@ fn explain_failure(vm: &mut Machine) -> Result<()> {
     let text = match vm.world().commands.failure.map(|failure| vm.keep(failure)) {
         Some(function) if vm.closure(function).is_some() => vm.call_closure(function, &[])?,
         Some(text) => text,
-        None => vm.new_string("What?\n")?,
+        None => vm.new_string(vm.world().config.text(Text::DefaultFailMessage))?,
     };
-    messages::write_value(vm, text)
+    if vm.str(text).is_some() { messages::write_value(vm, text) } else { Ok(()) }
 }

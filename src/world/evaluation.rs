@@ -3,8 +3,9 @@
 use hauki_interp::{Error, ErrorKind, FrameView, Machine, Result, Value};
 
 use super::master::{self, Master};
-use super::{Hosted, commands, identities, migration};
-use crate::config::Int;
+use super::{Hosted, World, commands, identities, migration};
+use crate::config::{Int, Text};
+use crate::net::users;
 
 /// Runs `job` on a fresh budget, and leaves no player and no failure message behind.
 pub fn attempt<T>(vm: &mut Machine, job: impl FnOnce(&mut Machine) -> Result<T>) -> Result<T> {
@@ -48,6 +49,7 @@ pub(super) fn report(vm: &mut Machine, error: &Error, caught: bool) {
     }
     if !caught {
         identities::credit(vm, vm.current_oid(), |identity| &mut identity.errors);
+        vm.world_mut().uncaught_errors += 1;
     }
     let world = vm.world();
     let has_handler = matches!(world.master, Master::Mudlib(_)) && world.config.flag(Int::MudlibErrorHandler);
@@ -56,6 +58,9 @@ pub(super) fn report(vm: &mut Machine, error: &Error, caught: bool) {
     vm.world_mut().budget.restart();
     let answer = if has_handler { commands::keeping_player(vm, |vm| tell_master(vm, error, caught)) } else { Ok(None) };
     vm.world_mut().budget = budget;
+    if !caught && !matches!(answer, Ok(Some(_))) {
+        tell_player(vm.world_mut(), error);
+    }
     let text = match answer {
         Ok(Some(answer)) => vm.str(answer).unwrap_or_default().to_owned(),
         Ok(None) if caught => return,
@@ -64,6 +69,16 @@ pub(super) fn report(vm: &mut Machine, error: &Error, caught: bool) {
         Err(second) => format!("error: {error}\nerror in the master's error_handler(): {second}\n"),
     };
     vm.world_mut().console.log(&text);
+}
+
+/// A wizard sees the error, and any other user the config's message, if it has one.
+fn tell_player(world: &mut World, error: &Error) {
+    let Some(player) = world.commands.player else { return };
+    let text = match world.config.text(Text::DefaultErrorMessage) {
+        message if message.is_empty() || world.objects[player].wizard => format!("error: {error}\n"),
+        message => format!("{}\n", message.trim_end_matches('\n')),
+    };
+    users::connection_mut(world, player).into_iter().for_each(|connection| connection.send_text(&text));
 }
 
 fn tell_master(vm: &mut Machine, error: &Error, caught: bool) -> Result<Option<Value>> {

@@ -5,6 +5,7 @@ use hauki_interp::{Error, Machine, Oid, Result, Value, fail};
 use super::boot::Vital;
 use super::calls::{self, Apply};
 use super::{Hosted, commands, evaluation, identities, inventory, loader, shadows, timers};
+use crate::net::{sockets, users};
 
 /// A new clone of the object that `name` names. `None` if there is no such file.
 pub fn clone(vm: &mut Machine, name: Value, args: &[Value]) -> Result<Option<Oid>> {
@@ -160,7 +161,7 @@ fn shed_shadow(vm: &mut Machine, oid: Oid) -> Option<Oid> {
     }
 }
 
-/// Ends an object's part in shadows, commands and timers.
+/// Ends an object's part in shadows, commands, timers and sockets.
 #[inline]
 fn disconnect(vm: &mut Machine, oid: Oid) {
     let object = &vm.world().objects[oid];
@@ -170,6 +171,9 @@ fn disconnect(vm: &mut Machine, oid: Oid) {
         commands::remove_actions(vm, oid, |_, _| true);
         commands::set_living_name(vm, oid, None);
         timers::cancel_all(vm, oid);
+        if vm.world().objects[oid].extra.as_ref().is_some_and(|extra| extra.has_had_sockets) {
+            sockets::close_all(vm, |owner| owner == oid);
+        }
     }
 }
 
@@ -177,6 +181,9 @@ fn disconnect(vm: &mut Machine, oid: Oid) {
 fn remove(vm: &mut Machine, oid: Oid) {
     inventory::leave(vm, oid);
     disconnect(vm, oid);
+    if vm.world().objects[oid].extra.is_some() {
+        users::forget(vm, oid);
+    }
     let world = vm.world_mut();
     world.objects.remove(oid);
     world.commands.player.take_if(|player| *player == oid);

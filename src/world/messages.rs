@@ -1,32 +1,57 @@
-//! Where text goes: to an object's `catch_tell()`, or to the console.
+//! Where text goes: to a connection, to an object's `catch_tell()`, or to the console.
 
+use hauki_interp::isa::Origin;
 use hauki_interp::{Machine, Oid, Result, Value};
 
 use super::calls::Apply;
 use super::master::Master;
-use super::{Hosted, Stop, World};
+use super::{Hosted, Stop, World, shadows};
+use crate::config::Int;
+use crate::net::users;
 
 /// Sends a string to the player. It may run LPC.
 pub fn write_value(vm: &mut Machine, text: Value) -> Result<()> {
-    if let Some(player) = listening_player(vm.world()) {
-        let at_console = vm.world().console.belongs_to(player);
-        if Apply::CatchTell.call(vm, player, &[text])?.is_some() || !at_console {
-            return Ok(());
-        }
+    let world = vm.world();
+    let own = || vm.frames().next().map(|frame| shadows::base(vm, frame.oid));
+    // Without a player, a user's own code writes to that user.
+    match world.commands.player.or_else(|| own().filter(|&own| users::is_connected(world, own))) {
+        None if world.config.flag(Int::NoninteractiveStderrWrite) => print(vm, text),
+        None => Ok(()),
+        Some(player) if world.console.belongs_to(player) => match Apply::CatchTell.call(vm, player, &[text])? {
+            Some(_) => Ok(()),
+            None => print(vm, text),
+        },
+        Some(player) => tell(vm, player, text),
     }
-    print(vm, text)
 }
 
 pub fn tell(vm: &mut Machine, oid: Oid, text: Value) -> Result<()> {
-    if vm.world().master == Master::BuiltIn(oid) {
+    let world = vm.world();
+    if world.master == Master::BuiltIn(oid) {
         return print(vm, text);
     }
-    Apply::CatchTell.call(vm, oid, &[text]).map(drop)
+    if !users::is_connected(world, oid) || world.config.flag(Int::InteractiveCatchTell) {
+        return Apply::CatchTell.call(vm, oid, &[text]).map(drop);
+    }
+    if world.objects[oid].shadowed_by().is_some()
+        && shadows::receiver(vm, oid, vm.new_symbol("catch_tell")?, Origin::Driver) != oid
+    {
+        let snooper = users::connection(world, oid).and_then(|connection| connection.snooper);
+        if let Some(snooper) = snooper.filter(|_| world.config.flag(Int::SnoopShadowed)) {
+            users::show_snooper(vm, snooper, vm.new_string(&format!("$${}", vm.str(text).unwrap_or_default()))?)?;
+        }
+        return Apply::CatchTell.call(vm, oid, &[text]).map(drop);
+    }
+    users::send(vm, oid, text)
 }
 
-/// The player, unless there is none or it is the built-in master, which stands for the console.
-fn listening_player(world: &World) -> Option<Oid> {
-    world.commands.player.filter(|&player| world.master != Master::BuiltIn(player))
+/// Whether what is said around an object reaches it. Where there is no `add_action`, nothing is living.
+#[inline]
+pub fn listens(vm: &Machine, oid: Oid) -> bool {
+    let (world, has) = (vm.world(), |name| super::function(vm, oid, name).is_some());
+    world.objects[oid].living
+        || users::is_connected(world, oid)
+        || world.commands.are_the_mudlibs && (has("catch_tell") || has("receive_message"))
 }
 
 fn print(vm: &mut Machine, text: Value) -> Result<()> {

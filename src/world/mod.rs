@@ -7,6 +7,7 @@
 pub mod activity;
 pub mod boot;
 pub mod budget;
+pub mod callbacks;
 pub mod calls;
 pub mod commands;
 pub mod console;
@@ -54,11 +55,13 @@ pub struct World {
     pub loader: loader::Loader,
     pub master: master::Master,
     pub migrations: migration::Migrations,
+    pub net: crate::net::Net,
     pub objects: objects::Objects,
     pub symbols: calls::Symbols,
     pub timers: timers::Timers,
     /// It runs a game, where an error is reported and the rest goes on.
     pub serving: bool,
+    pub uncaught_errors: u64,
     /// Why the fatal error that is under way was raised, if no program is at fault.
     pub stop: Option<Stop>,
 }

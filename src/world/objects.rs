@@ -16,6 +16,7 @@ use super::identities::Identity;
 use super::loader::Blueprint;
 use super::timers::Pending;
 use super::upkeep::Upkeep;
+use crate::net::users::Role;
 
 #[derive(Default)]
 pub struct Object {
@@ -63,6 +64,8 @@ pub struct Extra {
     /// The commands that it can give, oldest first.
     pub actions: Vec<Action>,
     pub timers: Pending,
+    pub role: Role,
+    pub has_had_sockets: bool,
     /// What it gives itself, without its contents.
     pub light: i64,
 }

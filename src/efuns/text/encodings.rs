@@ -40,7 +40,7 @@ const SUBSTITUTE: u8 = 0x1a;
 
 /// `encoding_rs` writes no UTF-16, knows no UTF-32, and takes ASCII and Latin-1 for Windows-1252.
 #[derive(Clone, Copy)]
-enum Codec {
+pub enum Codec {
     Web(&'static Encoding),
     /// Each byte up to this one is a code point.
     Bytes(u8),
@@ -49,7 +49,7 @@ enum Codec {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Order {
+pub enum Order {
     /// Told by a byte order mark, and big-endian without one.
     Marked,
     Little,
@@ -57,7 +57,19 @@ enum Order {
 }
 
 impl Codec {
-    fn named(name: &str) -> Option<Self> {
+    pub const UTF_8: Self = Self::Web(&encoding_rs::UTF_8_INIT);
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Web(encoding) => encoding.name(),
+            Self::Bytes(0x7f) => "US-ASCII",
+            Self::Bytes(_) => "ISO-8859-1",
+            Self::Utf16(_) => "UTF-16",
+            Self::Utf32(_) => "UTF-32",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
         let plain: String = name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
         let web = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
         Some(match plain.as_str() {
@@ -77,7 +89,7 @@ impl Codec {
         })
     }
 
-    fn encode(self, text: &str) -> Cow<'_, [u8]> {
+    pub fn encode(self, text: &str) -> Cow<'_, [u8]> {
         let marked = |order| (order == Order::Marked).then_some('\u{feff}').into_iter().chain(text.chars());
         match self {
             Self::Web(encoding) if encoding == UTF_8 => text.as_bytes().into(),
@@ -96,7 +108,7 @@ impl Codec {
         }
     }
 
-    fn decode(self, bytes: &[u8]) -> Cow<'_, str> {
+    pub fn decode(self, bytes: &[u8]) -> Cow<'_, str> {
         const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
         match (self, bytes) {
             (Self::Web(encoding), _) => encoding.decode_without_bom_handling(bytes).0,

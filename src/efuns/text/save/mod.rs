@@ -44,7 +44,16 @@ fn save_variable(vm: &mut Machine, args: &Args) -> Result<Value> {
 
 fn restore_variable(vm: &mut Machine, args: &Args) -> Result<Value> {
     let text = args.str(vm, 0)?.to_owned();
-    Reader::new(vm, &text, None).leading_value()
+    restore_value(vm, &text)
+}
+
+pub fn save_value(vm: &Machine, value: Value) -> Result<String> {
+    let mut text = String::new();
+    write_value(vm, value, 0, &mut text).map(|()| text)
+}
+
+pub fn restore_value(vm: &mut Machine, text: &str) -> Result<Value> {
+    Reader::new(vm, text, None).leading_value()
 }
 
 fn current_program(vm: &Machine) -> Result<Arc<Program>> {

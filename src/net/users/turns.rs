@@ -1,0 +1,105 @@
+//! Fair shares: in a round each client gets one read and one command, and then all output is sent.
+
+use std::time::{Duration, Instant};
+
+use hauki_interp::Machine;
+
+use super::connection::{Connection, Protocol};
+use super::input::{MAX_LINE, TooLong};
+use super::{Id, commands, disconnect, protocols, user_of};
+use crate::net::Net;
+use crate::world::{Hosted, evaluation};
+
+/// A round that takes longer is broken off, so that output and timers do not wait for a crowd.
+const ROUND: Duration = Duration::from_millis(20);
+
+pub enum Received {
+    Line(String),
+    Key(String),
+    /// For `process_input()` alone, as are the two that follow.
+    Text(String),
+    Bytes(Vec<u8>),
+    Message(String),
+}
+
+pub fn take_turns(vm: &mut Machine) {
+    let (started, count) = (Instant::now(), vm.world().net.users.waiting.len());
+    for turn in 0..count {
+        if turn > 0 && started.elapsed() > ROUND {
+            break;
+        }
+        if let Some(id) = vm.world_mut().net.users.waiting.pop_front() {
+            take_turn(vm, id);
+        }
+    }
+    vm.world_mut().net.flush_all();
+}
+
+fn take_turn(vm: &mut Machine, id: Id) {
+    // It may have been woken because it can be written to again.
+    let Some(connection) = vm.world_mut().net.writable(id) else { return };
+    connection.is_waiting = false;
+    if connection.fault.is_some() {
+        return hang_up(vm, id);
+    }
+    if connection.is_congested() {
+        return;
+    }
+    // Nothing more is read while a command is at hand, which leaves a flood with its sender.
+    let mut received = next(connection);
+    if received.is_none() {
+        if !read(vm, id) {
+            return;
+        }
+        received = vm.world_mut().net.users.get_mut(id).and_then(next);
+    }
+    if let Some(received) = received {
+        commands::perform(vm, id, received);
+    }
+    // Looking for more costs no system call, and saves a client that is done a whole turn.
+    let is_drained = vm.world_mut().net.users.get_mut(id).is_some_and(|connection| connection.input.bytes.is_empty());
+    if !is_drained || read(vm, id) {
+        vm.world_mut().net.users.wake(id);
+    }
+}
+
+/// Reads once, and says whether anything came.
+fn read(vm: &mut Machine, id: Id) -> bool {
+    let Net { users, ports, .. } = &mut vm.world_mut().net;
+    let Some(result) = users.get_mut(id).and_then(|each| each.read(&mut ports[each.port].traffic)) else {
+        return false;
+    };
+    match result {
+        Ok(notices) => notices.into_iter().for_each(|notice| protocols::heed(vm, id, notice)),
+        Err(_) => hang_up(vm, id),
+    }
+    true
+}
+
+fn next(connection: &mut Connection) -> Option<Received> {
+    let Connection { input, codec, .. } = connection;
+    let found = match connection.protocol {
+        Protocol::Binary => Ok(Received::Bytes(input.everything()?)),
+        Protocol::Mud => input.message()?.map(Received::Message),
+        Protocol::Ascii => input.line(*codec)?.map(Received::Text),
+        _ if connection.mode.by_key && connection.reader.is_some() => Ok(Received::Key(input.key(*codec)?)),
+        _ => input.line(*codec)?.map(Received::Line),
+    };
+    match found {
+        Ok(received) => Some(received),
+        Err(TooLong) if connection.protocol == Protocol::Mud => {
+            connection.fault = Some(std::io::Error::other("its message is too long"));
+            None
+        }
+        Err(TooLong) => {
+            connection.send_text(&format!("A line of more than {MAX_LINE} bytes was ignored.\n"));
+            next(connection)
+        }
+    }
+}
+
+fn hang_up(vm: &mut Machine, id: Id) {
+    if let Some(user) = user_of(vm, id) {
+        evaluation::run(vm, |vm| disconnect(vm, user));
+    }
+}
