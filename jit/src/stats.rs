@@ -39,7 +39,7 @@ reasons! {
     Key "key",
     /// A string was not plain ASCII, or was read at its end.
     Text "text",
-    /// A division was by -1.
+    /// A division had operands that were negative, or larger than before.
     Overflow "overflow",
     /// A variable entered a loop with another type than the loop finds in it.
     LoopEntry "loop-entry",

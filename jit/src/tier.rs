@@ -24,7 +24,8 @@ const INLINE_THRESHOLD: i32 = 400;
 const PATIENCE: u64 = 200;
 /// Jobs that the worker may have. With no backlog, what is hottest goes next, with fresh feedback.
 const QUEUE: usize = 1;
-/// Wrong guesses before code is compiled again. It doubles each time.
+/// Wrong guesses before code is compiled again. In the background there is one more for each of its instructions,
+/// since compiling one costs as much as several exits. It all doubles each time.
 const WRONG_GUESSES: u32 = 20;
 /// From this version on, code that has not run yet is compiled too.
 const THOROUGH_VERSION: u32 = 5;
@@ -56,6 +57,7 @@ struct Unit {
     holds: Vec<Value>,
     name: String,
     inlined: usize,
+    instructions: usize,
     build_time: Duration,
     code: Option<(Code, Arc<ExitTable>)>,
     /// The sites at which it has guessed wrong, and how often in all.
@@ -125,8 +127,18 @@ impl Jit {
         let (number, build_time) = (self.next_unit, start.elapsed());
         self.next_unit = number.wrapping_add(1);
         let (holds, inlined, wrong_sites) = (built.holds, built.inlined, Vec::new());
-        let unit =
-            Unit { door, entry: place, holds, name, inlined, build_time, code: None, wrong_sites, wrong_guesses: 0 };
+        let unit = Unit {
+            door,
+            entry: place,
+            holds,
+            name,
+            inlined,
+            instructions: 0,
+            build_time,
+            code: None,
+            wrong_sites,
+            wrong_guesses: 0,
+        };
         self.units.insert(number, unit);
 
         let mut job = Job { graph: built.graph, target: Target { addresses: machine.addresses(), unit: number } };
@@ -172,6 +184,7 @@ impl Jit {
                 entered.for_each(|each| plan.ops[each.last as usize].sample_next());
             }
         }
+        unit.instructions = instructions;
         output.exits.from_loop = unit.door.head.is_some();
         unit.code = Some((output.code, Arc::new(output.exits)));
         let state = self.doors.entry(unit.door).or_default();
@@ -207,7 +220,12 @@ impl Jit {
             if !unit.wrong_sites.contains(&site) {
                 unit.wrong_sites.push(site);
             }
-            if unit.wrong_guesses >= if is_stress { 2 } else { WRONG_GUESSES } << (versions - 1).min(20) {
+            let patience = match self.mode {
+                Mode::Stress(_) => 2,
+                Mode::Background => u64::from(WRONG_GUESSES) + unit.instructions as u64,
+                _ => WRONG_GUESSES.into(),
+            };
+            if u64::from(unit.wrong_guesses) >= patience << (versions - 1).min(16) {
                 unit.wrong_sites.drain(..).for_each(|site| table.blame(site as usize));
                 // The old code serves until the new is ready.
                 self.request(machine, place, door);

@@ -3,6 +3,7 @@
 
 use super::Machine;
 use crate::heap::layout::Kind;
+use crate::heap::mapping::SCANNED;
 use crate::isa::{Operator, TypeSet};
 use crate::ops::{float_operation, int_operation};
 use crate::plan::{Arg, Op, Relation, Seen, Switch};
@@ -112,11 +113,13 @@ impl Machine {
     /// As for `Heap::replace`.
     #[inline(always)]
     unsafe fn compute(&mut self, slot: *mut Value, operator: Operator, a: Value, b: Value) -> Option<u64> {
+        let divides = matches!(operator, Operator::Div | Operator::Mod);
+        let sign = |a: i64, b: i64| if divides && a | b < 0 { Seen::NEGATIVE } else { 0 };
         let (n, types) = match both_small(a, b) {
-            Some((a, b)) => (int_operation(operator, a, b)?, SMALL_INTS),
+            Some((a, b)) => (int_operation(operator, a, b)?, SMALL_INTS | sign(a, b)),
             None => match (self.unbox(a), self.unbox(b)) {
                 (Number::Int(a, left), Number::Int(b, right)) => {
-                    (int_operation(operator, a, b)?, Seen::types(left, right))
+                    (int_operation(operator, a, b)?, Seen::types(left, right) | sign(a, b))
                 }
                 (Number::Float(a), Number::Float(b)) => {
                     // SAFETY: the caller vouches for the slot.
@@ -322,7 +325,8 @@ impl Machine {
     #[inline(never)]
     fn find_moved_entry(&mut self, op: &Op, mapping: Value, key: Value) -> Option<*mut Value> {
         op.mark(if self.is_key(key) { 0 } else { Seen::LOOSE_KEY });
-        op.mark(if self.has_index(mapping) { Seen::LARGE_TABLE } else { Seen::SMALL_TABLE });
+        let is_filling = if self.node(mapping).len as usize >= SCANNED - 2 { Seen::LARGE_TABLE } else { 0 };
+        op.mark(if self.has_index(mapping) { Seen::LARGE_TABLE } else { Seen::SMALL_TABLE | is_filling });
         let Some((at, slot)) = self.find_entry(mapping, key) else {
             op.mark(Seen::ODD);
             return None;

@@ -175,8 +175,11 @@ impl Seen {
     pub const MIXED_LOOP: u64 = 1 << 29;
     pub(crate) const SAMPLED: u64 = 1 << 30;
 
+    /// A division had a negative operand. An update has this mark where it has its types.
+    pub const NEGATIVE: u64 = 1 << 31;
     /// A mapping had no index.
     pub const SMALL_TABLE: u64 = 1 << 44;
+    /// A mapping had an index, or was close to needing one.
     pub const LARGE_TABLE: u64 = 1 << 45;
     /// A key was not interned.
     pub const LOOSE_KEY: u64 = 1 << 46;

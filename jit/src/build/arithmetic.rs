@@ -11,6 +11,7 @@ use hauki_interp::plan::{self, Relation, Seen, Unary};
 use super::Builder;
 use super::foresight::Question;
 use super::memory::Slot;
+use super::values::SHORT_DIVIDENDS;
 use crate::Reason;
 use crate::ssa::{DEFINED_INT, IMMEDIATE, Inst, Op, Places, Rep, Val, Width};
 
@@ -62,12 +63,15 @@ impl Builder<'_, '_> {
             numbers.filter(|&numbers| !operator.needs_sequence() && (numbers == Numbers::Ints || takes_floats))?;
         let [a, b] = self.expect_numbers(numbers, operands);
         if matches!(operator, Div | Mod) {
+            if numbers == Numbers::Ints {
+                self.expect_naturals([a, b]);
+            }
             let zero = if numbers == Numbers::Ints { self.int(0) } else { self.float(0.0) };
             if self.graph.constant(b).is_none_or(|bits| bits << 1 == 0) {
                 let is_zero = self.compare(Relation::Eq, b, zero);
                 self.require(is_zero, false, Reason::Error);
             }
-            if numbers == Numbers::Ints && self.range(a).0 == i64::MIN {
+            if numbers == Numbers::Ints && self.range(a).0 == i64::MIN && self.range(b).0 < 0 {
                 let overflows = self.equals(b, -1);
                 self.expect(overflows, false, Reason::Overflow);
             }
@@ -76,6 +80,25 @@ impl Builder<'_, '_> {
             Numbers::Ints => self.int_op(operator, a, b),
             Numbers::Floats => self.pure(Inst::new(Op::Float(operator), Rep::Float, &[a, b])),
         })
+    }
+
+    /// Guesses that the operands of a division stay as they have been: not negative, and perhaps small.
+    fn expect_naturals(&mut self, operands: [Val; 2]) {
+        let op = &self.frame().plan.ops[self.frame().index];
+        let seen = if op.kind.is_binary() { op.seen() } else { Seen(op.seen().0 >> 32) };
+        if !seen.b().only(TypeSet::INT) || seen.has(Seen::NEGATIVE) || op.seen().has(Seen::GENERIC) {
+            return;
+        }
+        for (operand, types) in operands.into_iter().zip([seen.b(), seen.c()]) {
+            let is_natural = if types.meets(TypeSet::WIDE_INT) {
+                let zero = self.int(0);
+                self.compare(Relation::Ge, operand, zero)
+            } else {
+                let limit = self.int(SHORT_DIVIDENDS);
+                self.below(operand, limit)
+            };
+            self.require(is_natural, true, Reason::Overflow);
+        }
     }
 
     /// Expects the left operand of a general operation to keep its type, and gives what the operation then writes

@@ -18,6 +18,8 @@ use crate::ssa::{Inst, Op, Places, Rep, Val, Width};
 
 /// With this many instructions, only tiny bodies are inlined. Cranelift needs a millisecond for each hundred.
 const LARGE_GRAPH: usize = 1500;
+/// With this many, no function is inlined into itself.
+const SMALL_GRAPH: usize = 400;
 const TINY_BODY: usize = 8;
 const LARGEST_BODY: usize = 60;
 /// A call costs little beside a loop, so a body with one is inlined only if it is this small.
@@ -332,7 +334,7 @@ impl<'m> Builder<'m, '_> {
         let recursions = self.frames.iter().filter(|frame| std::ptr::eq(frame.plan, plan)).count();
         self.frames.len() <= MAX_INLINE_DEPTH
             && self.graph.insts.len() < FULL_GRAPH
-            && recursions <= (3 * TINY_BODY / size).min(2)
+            && recursions <= if self.graph.insts.len() < SMALL_GRAPH { (3 * TINY_BODY / size).min(2) } else { 0 }
             && plan.frame_size <= 256
             && (size <= TINY_BODY
                 || (is_frequent || self.stress.is_some())

@@ -113,6 +113,7 @@ impl Builder<'_, '_> {
             let condition = if when_zero { is_zero } else { this.not(is_zero) };
             this.decide(op, condition);
         };
+        self.note_demand(value, TypeSet::ANY);
         let value = self.graph.int_or_nil(value).map_or(value, |[int, _]| int);
         let is_zero = match self.rep(value) {
             Rep::Bool => self.not(value),
@@ -149,6 +150,9 @@ impl Builder<'_, '_> {
         let (value, wanted) = (self.get(op.b), op.types());
         let [takes_objects, takes_zero] = [TypeSet::OBJECT, TypeSet::SMALL_INT].map(|types| wanted.meets(types));
         let seen = op.seen().b();
+        if !seen.0.is_power_of_two() {
+            self.note_demand(value, TypeSet::ANY);
+        }
         if seen != TypeSet::NONE && !self.tolerant && self.trusts_coverage() && self.rep(value) == Rep::Tagged {
             // A value that has had one type is expected to keep it, and one that has been no object to stay none.
             if seen.0.is_power_of_two() && !seen.meets(TypeSet::INT) {

@@ -185,6 +185,13 @@ impl Builder<'_, '_> {
         }
     }
 
+    pub(super) fn note_demand(&mut self, value: Val, types: TypeSet) {
+        if self.loop_depth > 0 {
+            let all = self.demands.entry(value).or_default();
+            *all = all.or(types);
+        }
+    }
+
     /// Notes what a turn has found out about the `slots` that come back to the `header` as they were.
     fn note_invariants(&mut self, head: usize, last: usize, slots: &[Val], header: BlockId) {
         let (plan, base, written) = (self.frame().plan, self.frame().base, self.written_slots(head, last));
@@ -192,7 +199,10 @@ impl Builder<'_, '_> {
             return;
         }
         for slot in (1..plan.frame_size as u16).filter(|&slot| plan.live_in(head).has(slot)) {
-            let (before, found) = (slots[base + usize::from(slot)], self.types(self.get(slot)));
+            let (before, mut found) = (slots[base + usize::from(slot)], self.types(self.get(slot)));
+            if found.0.count_ones() > 2 {
+                found = found.and(self.demands.get(&before).copied().unwrap_or(TypeSet::ANY));
+            }
             let stays = written.binary_search(&slot).is_err() || self.lesson(head).unchanged.get(&slot) == Some(&true);
             let is_news = self.rep(before) == Rep::Tagged && !self.graph.types_at(before, header, before).only(found);
             if stays && is_news && found.0.count_ones() <= 2 && found != TypeSet::NONE {
@@ -201,7 +211,7 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// Checks before the loop what every turn would check again, and looks up what follows from it.
+    /// Checks before the loop what its turns would check again, and looks up what follows from it.
     fn hoist_invariants(&mut self, head: usize) {
         for (slot, types) in self.lesson(head).invariants.clone() {
             let value = self.get(slot);

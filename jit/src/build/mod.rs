@@ -104,6 +104,8 @@ struct Builder<'m, 'l> {
     ranges: HashMap<Val, SmallVec<[(BlockId, Range); 2]>>,
     /// The inputs of the phis of forward joins.
     inputs: HashMap<Val, Vec<Val>>,
+    /// The types that guards have wanted of values; any, for one whose type the program itself tests.
+    demands: HashMap<Val, TypeSet>,
     /// A failed expectation of this operation takes a path to its general form, and does not exit.
     tolerant: bool,
     fallbacks: Vec<Path>,
@@ -142,6 +144,7 @@ impl<'m, 'l> Builder<'m, 'l> {
             constants: HashMap::default(),
             ranges: HashMap::default(),
             inputs: HashMap::default(),
+            demands: HashMap::default(),
             tolerant: false,
             fallbacks: Vec::new(),
 

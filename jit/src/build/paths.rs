@@ -199,6 +199,9 @@ impl Builder<'_, '_> {
                 None
             }
             None => {
+                if let (Test::Is { wanted, .. }, true, Reason::Type) = (test, answer, reason) {
+                    self.note_demand(operand, wanted);
+                }
                 let exit = Some(self.exit(reason));
                 let guard = self.emit(Inst { exit, ..Inst::new(Op::Guard(test, answer), Rep::None, &[operand]) });
                 self.learn(test, operand, answer, self.path.block);
@@ -332,6 +335,14 @@ impl Builder<'_, '_> {
             } else if paths.iter().any(|path| path.slots[at] != joined.slots[at]) {
                 let inputs = paths.iter().map(|path| path.slots[at]).collect();
                 joined.slots[at] = self.meet(&paths, inputs, block, &mut phis);
+            } else if let value = joined.slots[at]
+                && self.graph.is_refined(value)
+            {
+                let types_on = |block| self.graph.types_at(value, block, Val(u32::MAX));
+                let types = paths.iter().fold(TypeSet::NONE, |all, path| all.or(types_on(path.block)));
+                if types != types_on(dominator) {
+                    self.graph.refine(value, block, types);
+                }
             }
         }
         for fact in &paths[0].facts {

@@ -14,6 +14,9 @@ use crate::ssa::{
     ANY_INT, BlockId, DEFINED_INT, IMMEDIATE, Inst, Op, Places, Range, Rep, SMALL, Search, Val, is_small,
 };
 
+/// An int from 0 up to this can be divided by a constant with one 64-bit product.
+pub(super) const SHORT_DIVIDENDS: i64 = 1 << 31;
+
 /// What an instruction computes.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Key(Op, Rep, SmallVec<[Val; 3]>);
@@ -174,9 +177,28 @@ impl Builder<'_, '_> {
         let is_natural = matches!(operator, Operator::Div | Operator::Mod) && left.0 >= 0 && right.0 >= 0;
         let op = if is_natural { Op::Natural(operator) } else { Op::Int(operator) };
         let range = range_of(operator, left, right);
-        let result = self.pure(Inst::new(op, Rep::Int, &[a, b]).within(range));
+        let result = match self.graph.constant(b) {
+            Some(divisor @ 3..SHORT_DIVIDENDS)
+                if is_natural && left.1 < SHORT_DIVIDENDS && divisor.count_ones() > 1 =>
+            {
+                self.divide_short(operator, a, divisor, range)
+            }
+            _ => self.pure(Inst::new(op, Rep::Int, &[a, b]).within(range)),
+        };
         self.narrow(result, self.path.block, range);
         result
+    }
+
+    /// `n / divisor` or `n % divisor`, which is within `range`, for `n` below `SHORT_DIVIDENDS`.
+    fn divide_short(&mut self, operator: Operator, n: Val, divisor: i64, range: Range) -> Val {
+        let shift = i64::from(SHORT_DIVIDENDS.ilog2() + divisor.ilog2() + 1);
+        let (product, by) = (self.with_constant(Operator::Mul, n, (1 << shift) / divisor + 1), self.int(shift));
+        let quotient = self.pure(Inst::new(Op::Natural(Operator::Shr), Rep::Int, &[product, by]));
+        if operator == Operator::Div {
+            return quotient;
+        }
+        let whole = self.with_constant(Operator::Mul, quotient, divisor);
+        self.pure(Inst::new(Op::Int(Operator::Sub), Rep::Int, &[n, whole]).within(range))
     }
 
     pub(super) fn with_constant(&mut self, operator: Operator, a: Val, n: i64) -> Val {

@@ -288,6 +288,10 @@ impl Graph {
         self.refinements.entry(value).or_default().push(Refinement { block, from, types });
     }
 
+    pub fn is_refined(&self, value: Val) -> bool {
+        self[value].types.0.count_ones() > 1 && self.refinements.contains_key(&value)
+    }
+
     /// The types that `value` can have in `block`, at the instruction `at`.
     pub fn types_at(&self, value: Val, block: BlockId, at: Val) -> TypeSet {
         /// Older ones are passed over, so that a value with thousands of uses costs no more than others.
