@@ -8,10 +8,13 @@ use alloc::collections::{BTreeMap, BTreeSet};
 /// The classes below this (up to 1 KiB) have free lists.
 pub const SMALL_CLASSES: usize = 29;
 
-/// The class of a block of `units`. Sizes are exact up to 16 units, then four to each doubling.
+/// Up to this many units, a size is its own class.
+pub const EXACT_CLASSES: usize = 16;
+
+/// The class of a block of `units`. Above the exact ones there are four to each doubling.
 #[inline(always)]
 pub const fn size_class(units: usize) -> u8 {
-    if units <= 16 {
+    if units <= EXACT_CLASSES {
         return units as u8;
     }
     let shift = (units - 1).ilog2() - 2;
@@ -23,8 +26,11 @@ pub const fn class_units(class: u8) -> usize {
     const UNITS: &[usize; 256] = &{
         let (mut units, mut class) = ([0; 256], 0);
         while class < units.len() {
-            units[class] =
-                if class <= 16 { class } else { ((class - 13) % 4 + 5usize).unbounded_shl((class as u32 - 9) / 4) };
+            units[class] = if class <= EXACT_CLASSES {
+                class
+            } else {
+                ((class - 13) % 4 + 5usize).unbounded_shl((class as u32 - 9) / 4)
+            };
             class += 1;
         }
         units

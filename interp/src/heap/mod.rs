@@ -29,7 +29,7 @@ use core::ptr::NonNull;
 use foldhash::fast::RandomState;
 use hashbrown::{HashMap, HashTable};
 
-pub use arena::{class_units, size_class};
+pub use arena::{EXACT_CLASSES, class_units, size_class};
 pub use builders::{ArrayBuilder, StringBuilder};
 pub use closure::ClosureView;
 pub use graphemes::first_grapheme;

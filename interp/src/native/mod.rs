@@ -12,7 +12,7 @@ use core::any::Any;
 use core::mem::offset_of;
 
 pub use crate::heap::layout::{CallLine, Header, Kind, Node};
-pub use crate::heap::{class_units, size_class};
+pub use crate::heap::{EXACT_CLASSES, class_units, size_class};
 pub use crate::machine::Frame;
 pub use crate::ops::int_operation;
 pub use crate::registry::Body;

@@ -7,7 +7,7 @@ use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, types};
 use hauki_interp::isa::TypeSet;
 use hauki_interp::native::helpers::Helper;
 use hauki_interp::native::mapping::{KEYS, MIN_CAPACITY, MULTIPLIER, SCANNED};
-use hauki_interp::native::{Header, Node};
+use hauki_interp::native::{EXACT_CLASSES, Header, Node};
 use hauki_interp::{Tag, Value};
 
 use super::control::tags_of;
@@ -85,7 +85,12 @@ impl Lowering<'_> {
             let (node, displacement) = self.node(value, Some(Tag::String as u8));
             let state = self.peek(node, displacement + offset_of!(Node, state) as i32, Width::U8);
             let is_interned = self.has_bits(state, Node::INTERNED.into());
-            self.b.ins().brif(is_interned, same, &[], ask, &[]);
+            let is_not = if loose { self.new_block() } else { ask };
+            self.b.ins().brif(is_interned, same, &[], is_not, &[]);
+            if loose {
+                self.b.switch_to_block(is_not);
+                self.twin((node, displacement), state, [done, ask]);
+            }
             other.into_iter().for_each(|other| self.b.switch_to_block(other));
         }
         if tags != string {
@@ -101,6 +106,23 @@ impl Lowering<'_> {
         self.b.ins().jump(done, &[found.into()]);
         self.b.switch_to_block(same);
         self.join(done, value)
+    }
+
+    /// Takes to `found` the interned twin that a short string keeps in the last word of its block, if it has one.
+    fn twin(&mut self, (node, at): (ir::Value, i32), state: ir::Value, [found, other]: [ir::Block; 2]) {
+        let (twinned, short) = (self.new_block(), self.new_block());
+        let has_twin = self.has_bits(state, Node::TWINNED.into());
+        self.b.ins().brif(has_twin, twinned, &[], other, &[]);
+        self.b.switch_to_block(twinned);
+        let units = self.peek(node, at + offset_of!(Node, class) as i32, Width::U8);
+        let is_exact = self.b.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, units, EXACT_CLASSES as i64);
+        self.b.ins().brif(is_exact, short, &[], other, &[]);
+        self.b.switch_to_block(short);
+        let data = self.peek(node, at + DATA, Width::U32);
+        let end = self.b.ins().iadd(data, units);
+        let end = self.block_address(end);
+        let twin = self.peek(end, -WORD, Width::U32);
+        self.b.ins().jump(found, &[twin.into()]);
     }
 
     /// The address of the word that is `index` words after `first`.
