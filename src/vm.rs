@@ -239,7 +239,7 @@ impl Vm {
             core.chain(efuns::syscalls().map(|efun| format!("SYS_{}", efun.name.to_uppercase()))).collect();
         let syscall_name = &|id: u32| names.get(id as usize).cloned().unwrap_or_else(|| id.to_string());
         let program = world::program(&self.machine, oid);
-        let listing = program.map(|program| Listing { assembly: &program.assembly, syscall_name }.to_string());
+        let listing = program.map(|program| Listing { assembly: &program.assembly(), syscall_name }.to_string());
         Ok(listing.unwrap_or_default() + &native::dump(&mut self.machine, oid, stages))
     }
 

@@ -69,10 +69,10 @@ impl Mudlib {
             }
             Err(CompileError::NeedsParent(name)) => panic!("{name} is not loaded"),
         };
-        for function in &program.assembly.vtable {
+        for function in &program.assembly().vtable {
             let verified = isa::verify(&function.code, FIRST_EFUN + EFUNS.len());
             let slots = verified.unwrap_or_else(|error| panic!("{error}: {}", String::from_utf8_lossy(&source.text)));
-            assert!(usize::from(function.slot_base) + slots as usize <= program.assembly.vtable.len());
+            assert!(usize::from(function.slot_base) + slots as usize <= program.entry_count);
         }
         Ok(program)
     }
@@ -90,7 +90,7 @@ fn numbered(count: usize, line: impl Fn(usize) -> String) -> String {
 }
 
 fn strings_of(program: &Program) -> Vec<String> {
-    let constants = program.assembly.vtable.iter().flat_map(|function| &function.code.constants);
+    let constants = program.own_code().flat_map(|code| &code.constants);
     constants
         .filter_map(|constant| if let isa::Constant::String(text) = constant { Some(text.to_string()) } else { None })
         .collect()
@@ -262,7 +262,8 @@ fn inheritance_is_flattened_and_bodies_are_shared() {
         .with_parent("/right", "int b, c; int both() { return 2; }");
     let child = mudlib.compile("inherit \"/left\"; inherit \"/right\"; int d; protected int own() {}").unwrap();
     assert_eq!(child.variables.iter().map(|variable| &*variable.name).collect::<Vec<_>>(), ["a", "b", "c", "d"]);
-    let entries: Vec<_> = (child.assembly.vtable.iter())
+    let vtable = child.assembly().vtable;
+    let entries: Vec<_> = (vtable.iter())
         .map(|entry| {
             (
                 &*entry.code.name,
@@ -280,7 +281,7 @@ fn inheritance_is_flattened_and_bodies_are_shared() {
         ("own", "/test.c", 0, true, false),
     ];
     assert_eq!(entries, expected);
-    assert!(Arc::ptr_eq(&child.assembly.vtable[1].code, &mudlib.parents["/left"].assembly.vtable[1].code));
+    assert!(Arc::ptr_eq(&vtable[1].code, &mudlib.parents["/left"].assembly().vtable[1].code));
 }
 
 #[test]

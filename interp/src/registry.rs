@@ -94,8 +94,8 @@ pub struct Blueprint {
     pub name: String,
     pub var_count: u16,
     pub vtable: Box<[Entry]>,
-    /// The hashes of the named functions with their slots, ascending.
-    names: Box<[(u32, u16)]>,
+    /// The slots of the named functions, in a hash table with linear probing and at least one [`VACANT`].
+    names: Box<[u16]>,
     /// A ledger node that counts what needs this blueprint: objects, closures, waiting frames and native code.
     pub anchor: Value,
 }
@@ -103,11 +103,22 @@ pub struct Blueprint {
 impl Blueprint {
     /// The function of this name. Names that share a hash are told apart by their text.
     pub fn function(&self, name: &str) -> Option<&Entry> {
-        let hash = name_hash(name);
-        let hashed = self.names[..self.names.partition_point(|each| each.0 <= hash)].iter().rev();
-        let mut entries = hashed.take_while(|each| each.0 == hash).map(|each| &self.vtable[usize::from(each.1)]);
-        entries.find(|entry| &*entry.code().name == name)
+        self.vtable.get(usize::from(self.names[probe(&self.names, &self.vtable, name_hash(name), name)]))
     }
+}
+
+/// No VTable is long enough to have this slot.
+const VACANT: u16 = u16::MAX;
+
+/// The position in `names` that holds this name, or would.
+fn probe(names: &[u16], vtable: &[Entry], hash: u32, name: &str) -> usize {
+    let mut position = ((u64::from(hash.wrapping_mul(0x9e37_79b9)) * names.len() as u64) >> 32) as usize;
+    while let Some(entry) = vtable.get(usize::from(names[position]))
+        && (entry.body().hash != hash || &*entry.code().name != name)
+    {
+        position = if position + 1 == names.len() { 0 } else { position + 1 };
+    }
+    position
 }
 
 #[derive(Default)]
@@ -143,34 +154,39 @@ impl Registry {
         heat: i32,
     ) -> Result<BlueprintId, VerifyError> {
         let Assembly { name, var_count, vtable } = assembly;
+        let id = BlueprintId(self.blueprints.len() as u32 + 1);
         let mut new_bodies = HashMap::new();
-        for function in &vtable {
+        let mut entries = Vec::with_capacity(vtable.len());
+        for (slot, function) in vtable.iter().enumerate() {
             let address = Arc::as_ptr(&function.code).addr();
-            let slots = match self.bodies.get(&address) {
-                Some(body) => body.slots,
-                None if let Some(&slots) = new_bodies.get(&address) => slots,
-                None => *new_bodies.entry(address).or_insert(verify(&function.code, syscalls)?),
+            let body = match self.bodies.get(&address) {
+                Some(body) => body,
+                None if let Some(body) = new_bodies.get(&address) => body,
+                None => {
+                    let body = new_body(heap, function.code.clone(), verify(&function.code, syscalls)?, heat);
+                    &*new_bodies.entry(address).or_insert(body)
+                }
             };
-            if usize::from(function.slot_base) + slots as usize > vtable.len() || vtable.len() > 1 << 16 {
-                let reason = "a call is outside the VTable, or that has more than 65,536 entries";
+            if usize::from(function.slot_base) + body.slots as usize > vtable.len() || vtable.len() > VACANT.into() {
+                let reason = "a call is outside the VTable, or that has more than 65,535 entries";
                 return Err(VerifyError { function: function.code.name.as_ref().into(), pc: 0, reason });
             }
-        }
-
-        let id = BlueprintId(self.blueprints.len() as u32 + 1);
-        let mut names = Vec::new();
-        let entries = vtable.into_iter().enumerate().map(|(slot, function)| {
-            let address = Arc::as_ptr(&function.code).addr();
-            let body =
-                self.bodies.entry(address).or_insert_with(|| new_body(heap, function.code, new_bodies[&address], heat));
-            body.users.set(body.users.get() + 1);
-            names.extend(function.named.then_some((body.hash, slot as u16)));
             let view = (i32::from(function.slot_base) - slot as i32) * size_of::<Entry>() as i32;
-            let (var_base, access) = (function.var_base, function.access);
-            Entry { body: NonNull::from(&**body), view, var_base, access, blueprint_id: id.0, slot: slot as u16 }
-        });
-        let vtable = entries.collect();
-        names.sort_unstable();
+            let (body, var_base, access) = (NonNull::from(&**body), function.var_base, function.access);
+            entries.push(Entry { body, view, var_base, access, blueprint_id: id.0, slot: slot as u16 });
+        }
+        self.bodies.extend(new_bodies);
+
+        let mut names = alloc::vec![VACANT; 2 * vtable.iter().filter(|function| function.named).count() + 1];
+        for (entry, function) in entries.iter().zip(&vtable) {
+            let body = entry.body();
+            body.users.set(body.users.get() + 1);
+            if function.named {
+                let position = probe(&names, &entries, body.hash, &body.code.name);
+                names[position] = entry.slot;
+            }
+        }
+        let vtable = entries.into();
         let anchor = heap.adopt(heap.make_box(Kind::Int, id.0.into()));
         self.unregistered.extend(self.by_name.insert(name.clone(), id));
         self.blueprints.push(Some(Box::new(Blueprint { id, name, var_count, vtable, names: names.into(), anchor })));

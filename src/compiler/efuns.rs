@@ -102,8 +102,8 @@ impl Efuns {
 
     pub fn use_simul_efuns(&mut self, program: Option<Arc<Program>>) {
         if program.as_ref().map(Arc::as_ptr) != self.simul_program.as_ref().map(Arc::as_ptr) {
-            self.simuls = (program.iter().flat_map(|program| program.functions()))
-                .filter(|slot| !slot.modifiers.has(Modifiers::RESTRICTED))
+            self.simuls = (program.iter().flat_map(|program| program.slots()))
+                .filter(|slot| slot.function.defined && !slot.modifiers.has(Modifiers::RESTRICTED))
                 .map(|slot| (slot.function.name.clone(), slot.clone()))
                 .collect();
             self.simul_program = program;
@@ -118,6 +118,6 @@ impl Efuns {
 
     /// The name of the simul_efun object, and its function of this name.
     pub fn simul_efun(&self, name: &str) -> Option<(&str, &Slot)> {
-        Some((&self.simul_program.as_ref()?.assembly.name, self.simuls.get(name)?))
+        Some((self.simul_program.as_ref()?.name(), self.simuls.get(name)?))
     }
 }

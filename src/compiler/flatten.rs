@@ -1,339 +1,199 @@
-//! Lays a file and its parents out as one block of variables and one VTable.
+//! Flattens a program and its parents into one VTable.
 //!
-//! A parent's code calls through its own range of the VTable, so each parent keeps all its entries.
-//! The entries that share a name form a family, and in the end all hold the family's one winning
-//! function. A function that is private to a parent joins no family, and so keeps its entries.
+//! A parent's code calls through its own range of the VTable, so each parent keeps all its entries, and those that share
+//! a name all hold the one winning function. A function that is private to a parent keeps its entries.
+//!
+//! A program stores only what its own file adds. Most are never inherited, and only one that is keeps a [`Legacy`].
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use hauki_interp::isa::{self, Assembly, Code};
+use foldhash::fast::RandomState;
+use hauki_interp::isa::{self, Access, Assembly};
+use indexmap::IndexMap;
 
-use super::{Class, ClassId, Function, Inherit, Modifiers, Program, Slot, Type, Variable, limits};
+use super::{Inherit, Modifiers, Program, Slot, Variable};
 
-#[derive(Default)]
-pub struct Layout {
-    inherits: Vec<Inherit>,
-    variables: Vec<Variable>,
-    variable_names: HashMap<Arc<str>, u16>,
-    classes: Vec<Arc<Class>>,
-    class_ids: HashMap<ClassId, usize>,
-    members: HashMap<Arc<str>, Member>,
-    /// An entry that the file has declared but not yet defined is `None`.
-    vtable: Vec<Option<isa::Function>>,
-    /// Until `finish`, as the parents gave them.
-    slots: Vec<(Slot, Kinship)>,
-    families: Vec<Family>,
-    family_names: HashMap<Arc<str>, usize>,
-    /// The entries made for `scope::name` calls, by that text.
-    copies: HashMap<String, Slot>,
-    parent_initializers: Vec<u16>,
+/// What a program's heirs look up and copy.
+#[derive(Debug)]
+pub struct Legacy {
+    vtable: Vec<isa::Function>,
+    pub meanings: IndexMap<Arc<str>, Meaning, RandomState>,
+    /// As an heir sees them through a plain `inherit`.
+    pub variables: Arc<[Variable]>,
+    /// The last variable of each name, preferring one that an heir may use.
+    pub variable_names: HashMap<Arc<str>, u16>,
 }
 
-/// What a member's name means when the class is not known.
-#[derive(Clone, Copy)]
-pub enum Member {
-    At(usize, Type),
-    Ambiguous,
+/// What a function's name means in one program.
+#[derive(Debug, Default)]
+pub struct Meaning {
+    /// The function that a call reaches.
+    winner: Option<Slot>,
+    /// The other entries that hold it.
+    aliases: Vec<u16>,
+    /// The last function of the name that is private to an ancestor.
+    hidden: Option<Slot>,
 }
 
-#[derive(Clone, Copy)]
-struct Kinship {
-    family: Option<usize>,
-    /// The family's slot before this one.
-    previous: Option<usize>,
+impl Inherit {
+    fn meaning(&self, name: &str) -> Option<&Meaning> {
+        self.program.legacy().meanings.get(name)
+    }
+
+    /// A parent's slot as the heir sees it.
+    fn adopt(&self, slot: &Slot) -> Slot {
+        let (index, modifiers) = (slot.index + self.slot_base as u16, inherited(slot.modifiers, self.modifiers));
+        Slot { index, function: slot.function.clone(), modifiers }
+    }
+
+    /// The parent's function of this name, even if it is private.
+    pub(super) fn function(&self, name: &str) -> Option<Slot> {
+        Some(self.adopt(self.meaning(name)?.winner.as_ref()?))
+    }
+
+    pub(super) fn hides(&self, name: &str) -> bool {
+        self.meaning(name).is_some_and(|meaning| meaning.hidden.is_some())
+            || self.function(name).is_some_and(|slot| slot.is_hidden())
+    }
+
+    /// The parent's entry that the heir has at `index`.
+    pub(super) fn entry(&self, index: u16) -> isa::Function {
+        self.rebase(&self.program.legacy().vtable[usize::from(index) - self.slot_base as usize])
+    }
+
+    fn rebase(&self, entry: &isa::Function) -> isa::Function {
+        let (var_base, slot_base) =
+            (entry.var_base + self.variable_base as u16, entry.slot_base + self.slot_base as u16);
+        isa::Function { var_base, slot_base, ..entry.clone() }
+    }
 }
 
-struct Family {
-    /// What a call from this file is checked against, and the entry that it goes through.
-    declaration: Slot,
-    /// The inherited slot that wins unless this file defines the function.
-    inherited: Option<usize>,
-    definition: Option<Arc<Code>>,
-    last_slot: usize,
+impl Slot {
+    /// A private prototype is not, since an heir may define it.
+    pub(super) fn is_hidden(&self) -> bool {
+        self.modifiers.has(Modifiers::HIDDEN) && self.function.defined
+    }
 }
 
-impl Layout {
-    pub fn inherit(&mut self, parent: Arc<Program>, modifiers: Modifiers) -> Result<(), String> {
-        if self.inherits.len() >= limits::PARENTS {
-            return Err(format!("a file may have at most {} parents", limits::PARENTS));
-        }
-        if self.ancestors() + parent.ancestors >= limits::ANCESTORS {
-            return Err(format!("a file may inherit at most {} programs, directly or not", limits::ANCESTORS));
-        }
-        let (variable_base, slot_base) = (self.variables.len(), self.vtable.len());
-        check_room(variable_base + parent.variables.len(), "variables")?;
-        check_room(slot_base + parent.assembly.vtable.len(), "functions")?;
-        for variable in &parent.variables {
-            self.push_variable(Variable { modifiers: inherited(variable.modifiers, modifiers), ..variable.clone() });
-        }
-        for class in &parent.classes {
-            self.push_class(class.clone());
-        }
-        self.vtable.extend(parent.assembly.vtable.iter().map(|entry| {
-            Some(isa::Function {
-                code: entry.code.clone(),
-                var_base: entry.var_base + variable_base as u16,
-                slot_base: entry.slot_base + slot_base as u16,
-                named: false,
-                access: isa::Access::Host,
-            })
-        }));
-        self.family_names.reserve(parent.slots.len());
-        for slot in &parent.slots {
-            let index = slot.index + slot_base as u16;
-            self.inherit_slot(Slot {
-                index,
-                function: slot.function.clone(),
-                modifiers: inherited(slot.modifiers, modifiers),
-            })?;
-        }
-        self.parent_initializers.extend(parent.initializer.map(|index| index + slot_base as u16));
-        let (variable_base, slot_base) = (variable_base as u32, slot_base as u32);
-        self.inherits.push(Inherit { program: parent, modifiers, variable_base, slot_base });
-        Ok(())
+/// The inherited function that a name calls: the last that is defined, or else the last prototype.
+pub fn inherited_function(inherits: &[Inherit], name: &str) -> Option<Slot> {
+    let visible = inherits.iter().filter_map(|inherit| inherit.function(name)).filter(|slot| !slot.is_hidden());
+    visible.max_by_key(|slot| slot.function.defined)
+}
+
+impl Program {
+    /// The blueprint to register.
+    pub fn assembly(&self) -> Assembly {
+        Assembly { name: self.name().to_owned(), var_count: self.variables.len() as u16, vtable: self.vtable() }
     }
 
-    fn inherit_slot(&mut self, slot: Slot) -> Result<(), String> {
-        if slot.modifiers.has(Modifiers::HIDDEN) && slot.function.defined {
-            self.slots.push((slot, Kinship { family: None, previous: None }));
-            return Ok(());
-        }
-        let position = self.slots.len();
-        let family = self.join_family(slot.clone());
-        let earlier = &family.declaration;
-        if slot.function.defined && is_sealed(earlier) && !Arc::ptr_eq(&earlier.function, &slot.function) {
-            return Err(format!("{} redefines the nomask function `{}`", slot.function.program, slot.function.name));
-        }
-        if slot.function.defined || !earlier.function.defined {
-            (family.declaration, family.inherited) = (slot, Some(position));
-        }
-        Ok(())
+    /// For each name, the function that it calls, and the last one that is private to an ancestor.
+    pub fn slots(&self) -> impl Iterator<Item = &Slot> {
+        self.legacy().meanings.values().flat_map(|meaning| meaning.winner.iter().chain(&meaning.hidden))
     }
 
-    fn join_family(&mut self, slot: Slot) -> &mut Family {
-        let position = self.slots.len();
-        let family = *self.family_names.entry(slot.function.name.clone()).or_insert(self.families.len());
-        let previous = self.families.get_mut(family).map(|family| std::mem::replace(&mut family.last_slot, position));
-        if previous.is_none() {
-            self.families.push(Family {
-                declaration: slot.clone(),
-                inherited: None,
-                definition: None,
-                last_slot: position,
-            });
-        }
-        self.slots.push((slot, Kinship { family: Some(family), previous }));
-        &mut self.families[family]
-    }
-
-    /// The function that this file calls by `name`.
-    pub fn function(&self, name: &str) -> Option<&Slot> {
-        self.family_names.get(name).map(|&family| &self.families[family].declaration)
-    }
-
-    pub fn function_names(&self) -> impl Iterator<Item = &str> {
-        self.family_names.keys().map(|name| &**name)
-    }
-
-    pub fn variable_names(&self) -> impl Iterator<Item = &str> {
-        self.variables
-            .iter()
-            .filter(|variable| !variable.modifiers.has(Modifiers::HIDDEN))
-            .map(|variable| &*variable.name)
-    }
-
-    pub fn class_names(&self) -> impl Iterator<Item = &str> {
-        self.classes.iter().map(|class| &*class.name)
-    }
-
-    pub fn has_private_function(&self, name: &str) -> bool {
-        self.slots.iter().any(|(slot, kinship)| kinship.family.is_none() && *slot.function.name == *name)
-    }
-
-    /// Adds a prototype or the head of a definition, and gives its entry.
-    pub fn declare(&mut self, function: Function, modifiers: Modifiers) -> Result<u16, String> {
-        let function = Arc::new(function);
-        let Some(&family) = self.family_names.get(&function.name) else {
-            let index = self.push_entry(None)?;
-            self.join_family(Slot { index, function, modifiers });
-            return Ok(index);
-        };
-        let family = &mut self.families[family];
-        if function.defined && family.definition.is_some() {
-            return Err(format!("the function `{}` is already defined", function.name));
-        }
-        if function.defined && family.inherited.is_some_and(|slot| is_sealed(&self.slots[slot].0)) {
-            return Err(format!("the inherited function `{}` is nomask, and cannot be redefined", function.name));
-        }
-        // A prototype says nothing new about a function that has a body.
-        if function.defined || !family.declaration.function.defined {
-            (family.declaration.function, family.declaration.modifiers) = (function, modifiers);
-        }
-        Ok(family.declaration.index)
-    }
-
-    pub fn define(&mut self, name: &str, code: Code) {
-        if let Some(&family) = self.family_names.get(name) {
-            self.families[family].definition = Some(Arc::new(code));
-        }
-    }
-
-    /// The names that this file declares and nothing defines.
-    pub fn undefined_functions(&self) -> Vec<Arc<str>> {
-        let undefined = self.families.iter().filter(|family| family.inherited.is_none() && family.definition.is_none());
-        undefined.map(|family| family.declaration.function.name.clone()).collect()
-    }
-
-    /// An entry that no override changes, for `scope::name`. With no scope, the first parent that
-    /// defines the function is meant.
-    pub fn parent_function(&mut self, scope: &str, name: &str) -> Result<Option<Slot>, String> {
-        let key = format!("{scope}::{name}");
-        if let Some(copy) = self.copies.get(&key) {
-            return Ok(Some(copy.clone()));
-        }
-        let last = self.family_names.get(name).map(|&family| self.families[family].last_slot);
-        let found = std::iter::successors(last, |&slot| self.slots[slot].1.previous)
-            .map(|slot| &self.slots[slot].0)
-            .filter(|slot| slot.function.defined && self.vtable[usize::from(slot.index)].is_some())
-            .filter(|slot| scope.is_empty() || self.parent_name(slot.index) == Some(scope))
-            .last();
-        let Some(slot) = found.cloned() else { return Ok(None) };
-        let copy = Slot { index: self.push_entry(self.vtable[usize::from(slot.index)].clone())?, ..slot };
-        self.copies.insert(key, copy.clone());
-        Ok(Some(copy))
-    }
-
-    fn parent_name(&self, entry: u16) -> Option<&str> {
-        let parents = &self.inherits[..self.inherits.partition_point(|inherit| inherit.slot_base <= entry.into())];
-        parents.last()?.program.assembly.name.rsplit('/').next()
-    }
-
-    pub fn add_unnamed(&mut self, code: Code) -> Result<u16, String> {
-        self.push_entry(Some(own_entry(Arc::new(code))))
-    }
-
-    fn push_entry(&mut self, entry: Option<isa::Function>) -> Result<u16, String> {
-        check_room(self.vtable.len() + 1, "functions")?;
-        self.vtable.push(entry);
-        Ok(self.vtable.len() as u16 - 1)
-    }
-
-    pub fn parent_initializers(&self) -> &[u16] {
-        &self.parent_initializers
-    }
-
-    /// The last variable of this name, preferring one that this file may use.
-    pub fn variable(&self, name: &str) -> Option<(u16, &Variable)> {
-        self.variable_names.get(name).map(|&index| (index, &self.variables[usize::from(index)]))
-    }
-
-    pub fn add_variable(&mut self, variable: Variable) -> Result<u16, String> {
-        check_room(self.variables.len() + 1, "variables")?;
-        Ok(self.push_variable(variable))
-    }
-
-    fn push_variable(&mut self, variable: Variable) -> u16 {
-        let index = self.variables.len() as u16;
-        let named = self.variable_names.entry(variable.name.clone()).or_insert(index);
-        if !variable.modifiers.has(Modifiers::HIDDEN) {
-            *named = index;
-        }
-        self.variables.push(variable);
-        index
-    }
-
-    pub fn class(&self, id: ClassId) -> Option<&Arc<Class>> {
-        self.class_ids.get(&id).map(|&index| &self.classes[index])
-    }
-
-    pub fn member(&self, name: &str) -> Option<Member> {
-        self.members.get(name).copied()
-    }
-
-    /// A later class of the same name replaces an earlier one.
-    pub fn push_class(&mut self, class: Arc<Class>) {
-        for (index, (name, ty)) in class.members.iter().enumerate() {
-            let meaning = self.members.entry(name.clone()).or_insert(Member::At(index, *ty));
-            *meaning = match *meaning {
-                Member::At(other, other_type) if other == index => {
-                    Member::At(index, if other_type == *ty { *ty } else { Type::MIXED })
+    pub(super) fn legacy(&self) -> &Legacy {
+        self.legacy.get_or_init(|| {
+            let mut meanings = IndexMap::default();
+            for name in self.names_from(0) {
+                meanings.entry(name.clone()).or_insert_with(|| self.meaning(name));
+            }
+            meanings.shrink_to_fit();
+            let variables: Arc<[_]> = self.variables.iter().map(|variable| variable.through(Modifiers::NONE)).collect();
+            let mut variable_names = HashMap::default();
+            for (variable, index) in variables.iter().zip(0..=u16::MAX) {
+                let named = variable_names.entry(variable.name.clone()).or_insert(index);
+                if !variable.modifiers.has(Modifiers::HIDDEN) {
+                    *named = index;
                 }
-                _ => Member::Ambiguous,
-            };
-        }
-        let index = *self.class_ids.entry(class.id).or_insert(self.classes.len());
-        match self.classes.get_mut(index) {
-            Some(earlier) => *earlier = class,
-            None => self.classes.push(class),
-        }
+            }
+            Legacy { vtable: self.vtable(), meanings, variables, variable_names }
+        })
     }
 
-    fn ancestors(&self) -> usize {
-        self.inherits.iter().map(|inherit| 1 + inherit.program.ancestors).sum()
+    /// The names of the functions of the parents from the `first` on, and of the file, with repeats.
+    fn names_from(&self, first: usize) -> impl Iterator<Item = &Arc<str>> {
+        let inherited = self.inherits.iter().skip(first).flat_map(|inherit| inherit.program.legacy().meanings.keys());
+        inherited.chain(self.declared.keys())
     }
 
-    /// Every function must have been defined, and no error reported.
-    pub fn finish(mut self, path: Arc<str>, includes: Vec<Arc<str>>, initializer: Option<u16>) -> Program {
-        let ancestors = self.ancestors();
-        for family in &mut self.families {
-            let entry = &mut self.vtable[usize::from(family.declaration.index)];
-            match (family.definition.take(), family.inherited) {
-                (Some(code), _) => *entry = Some(own_entry(code)),
-                (None, Some(slot)) => family.declaration = self.slots[slot].0.clone(),
-                (None, None) => {}
+    fn meaning(&self, name: &str) -> Meaning {
+        let winner = self.declared.get(name).cloned().or_else(|| inherited_function(&self.inherits, name));
+        let mut merged = Meaning { winner, ..Meaning::default() };
+        for (inherit, meaning) in self.inherits.iter().filter_map(|inherit| Some((inherit, inherit.meaning(name)?))) {
+            merged.hidden = meaning.hidden.as_ref().map(|slot| inherit.adopt(slot)).or(merged.hidden);
+            match meaning.winner.as_ref().map(|slot| inherit.adopt(slot)) {
+                Some(slot) if slot.is_hidden() => merged.hidden = Some(slot),
+                Some(slot) => {
+                    merged.aliases.extend(meaning.aliases.iter().map(|index| index + inherit.slot_base as u16));
+                    let is_alias = merged.winner.as_ref().is_some_and(|winner| winner.index != slot.index);
+                    merged.aliases.extend(is_alias.then_some(slot.index));
+                }
+                None => {}
             }
         }
-        let mut vtable: Vec<_> = self.vtable.into_iter().flatten().collect();
-        let mut slots = Vec::with_capacity(self.slots.len());
-        let mut private_names = HashMap::default();
-        for (slot, kinship) in self.slots {
-            let Some(family) = kinship.family else {
-                private_names.insert(slot.function.name.clone(), slot.index);
-                slots.push(slot);
-                continue;
-            };
-            let winner = &self.families[family].declaration;
-            let named = slot.index == winner.index && winner.function.defined;
-            let access = match winner.modifiers {
-                modifiers if modifiers.has(Modifiers::HIDDEN) => isa::Access::Host,
-                modifiers if modifiers.has(Modifiers::RESTRICTED) => isa::Access::Own,
-                _ => isa::Access::Public,
-            };
-            vtable[usize::from(slot.index)] =
-                isa::Function { named, access, ..vtable[usize::from(winner.index)].clone() };
-            slots.push(Slot { index: slot.index, ..winner.clone() });
+        merged
+    }
+
+    fn vtable(&self) -> Vec<isa::Function> {
+        let mut vtable = Vec::with_capacity(self.entry_count);
+        for inherit in &self.inherits {
+            let (parent, base) = (inherit.program.legacy(), inherit.slot_base as usize);
+            vtable.extend(parent.vtable.iter().map(|entry| inherit.rebase(entry)));
+            for slot in parent.meanings.values().filter_map(|meaning| meaning.winner.as_ref()) {
+                vtable[base + usize::from(slot.index)].access = access(inherited(slot.modifiers, inherit.modifiers));
+            }
+            if let Some(index) = inherit.program.initializer {
+                vtable[base + usize::from(index)].named = false;
+            }
         }
-        // The driver may call a parent's private function, such as `create`, if nothing else has its name.
-        for (name, index) in private_names {
-            let family = self.family_names.get(&name).map(|&family| &self.families[family]);
-            vtable[usize::from(index)].named = family.is_none_or(|family| !family.declaration.function.defined);
+        for (index, entry) in &self.entries {
+            match vtable.get_mut(usize::from(*index)) {
+                Some(overridden) => *overridden = entry.clone(),
+                None => vtable.push(entry.clone()),
+            }
         }
-        if let Some(index) = initializer {
+        // A name that only the first parent has means what it did there.
+        self.names_from(1).for_each(|name| self.settle(name, &mut vtable));
+        if let Some(index) = self.initializer {
             vtable[usize::from(index)].named = true;
         }
-        self.variables.shrink_to_fit();
-        vtable.shrink_to_fit();
-        let name = path.strip_suffix(".c").or(path.strip_suffix(".lpc")).unwrap_or(&path).to_owned();
-        let assembly = Assembly { name, var_count: self.variables.len() as u16, vtable };
-        let Self { inherits, variables, classes, .. } = self;
-        Program { path, inherits, ancestors, includes, variables, slots, classes, assembly, initializer }
+        vtable
+    }
+
+    /// Gives all the entries of a name to its winner, and the name to one entry.
+    fn settle(&self, name: &str, vtable: &mut [isa::Function]) {
+        for (inherit, meaning) in self.inherits.iter().filter_map(|inherit| Some((inherit, inherit.meaning(name)?))) {
+            for slot in meaning.winner.iter().chain(&meaning.hidden) {
+                vtable[inherit.slot_base as usize + usize::from(slot.index)].named = false;
+            }
+        }
+        let Meaning { winner, aliases, hidden } = self.meaning(name);
+        if let Some(winner) = &winner {
+            let entry = isa::Function { access: access(winner.modifiers), ..vtable[usize::from(winner.index)].clone() };
+            aliases.into_iter().chain([winner.index]).for_each(|index| vtable[usize::from(index)] = entry.clone());
+        }
+        // The driver may call a parent's private function, such as `create`, if nothing else has its name.
+        if let Some(slot) = winner.filter(|slot| slot.function.defined).or(hidden) {
+            vtable[usize::from(slot.index)].named = true;
+        }
     }
 }
 
-fn own_entry(code: Arc<Code>) -> isa::Function {
-    isa::Function { code, var_base: 0, slot_base: 0, named: false, access: isa::Access::Host }
-}
-
-fn is_sealed(slot: &Slot) -> bool {
-    slot.function.defined && slot.modifiers.has(Modifiers::NOMASK)
-}
-
-fn check_room(count: usize, what: &str) -> Result<(), String> {
-    if count > limits::SLOTS {
-        return Err(format!("a program may have at most {} {what}, with those it inherits", limits::SLOTS));
+impl Variable {
+    /// As an heir sees it through `statement inherit`.
+    pub(super) fn through(&self, statement: Modifiers) -> Self {
+        Self { modifiers: inherited(self.modifiers, statement), ..self.clone() }
     }
-    Ok(())
+}
+
+fn access(modifiers: Modifiers) -> Access {
+    match modifiers {
+        _ if modifiers.has(Modifiers::HIDDEN) => Access::Host,
+        _ if modifiers.has(Modifiers::RESTRICTED) => Access::Own,
+        _ => Access::Public,
+    }
 }
 
 /// A parent's name as the child sees it through `statement inherit`.

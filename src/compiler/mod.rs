@@ -5,7 +5,7 @@
 //!           tokens               ast      tree     bytecode
 //! ```
 //!
-//! `check` resolves names and types against the inheritance that `flatten` lays out, and rewrites
+//! `check` resolves names and types against the inheritance that `layout` lays out, and rewrites
 //! the language's conveniences into the few forms of `tree`. The compiler does no I/O: files, parents
 //! and efuns come from a [`Host`].
 
@@ -17,6 +17,7 @@ mod efuns;
 mod emit;
 mod flatten;
 mod host;
+mod layout;
 mod lex;
 mod limits;
 mod operator;

@@ -1,9 +1,12 @@
 //! What a compiled file offers to the files that inherit it, and to the efuns that inspect it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use hauki_interp::isa::Assembly;
+use foldhash::fast::RandomState;
+use hauki_interp::isa::{self, Code};
+use indexmap::IndexMap;
 
+use super::flatten::Legacy;
 use super::{ClassId, Modifiers, Type};
 
 /// The name of the function that gives an object's variables their first values. A program in which
@@ -13,7 +16,7 @@ pub const INITIALIZER: &str = "#init#";
 /// The name in the code of every `(: expression :)` and anonymous function.
 pub const ANONYMOUS: &str = "<function>";
 
-/// A compiled file, with its inheritance flattened.
+/// A compiled file. [`Program::assembly`] flattens its inheritance.
 #[derive(Debug)]
 pub struct Program {
     /// The source file's path, with its extension.
@@ -25,21 +28,34 @@ pub struct Program {
     /// The files that were included, in order.
     pub includes: Vec<Arc<str>>,
     /// One for each of an object's variables, by index. The parents' come first.
-    pub variables: Vec<Variable>,
-    /// The VTable entries that hold a declared function. The parents' come first.
-    pub slots: Vec<Slot>,
+    pub variables: Arc<[Variable]>,
     /// Inherited classes, then the file's own.
     pub classes: Vec<Arc<Class>>,
-    /// The blueprint to register. Its name is `path` without the extension.
-    pub assembly: Assembly,
     /// The VTable index of [`INITIALIZER`].
     pub initializer: Option<u16>,
+    /// The size of the VTable.
+    pub entry_count: usize,
+    /// The functions that the file defines, or is the first to declare.
+    pub(super) declared: IndexMap<Arc<str>, Slot, RandomState>,
+    /// The VTable entries that the file overrides or adds, by ascending index.
+    pub(super) entries: Vec<(u16, isa::Function)>,
+    pub(super) legacy: OnceLock<Legacy>,
 }
 
 impl Program {
-    /// The defined functions that can be called by name, each once.
-    pub fn functions(&self) -> impl Iterator<Item = &Slot> {
-        self.slots.iter().filter(|slot| self.assembly.vtable[usize::from(slot.index)].named)
+    /// Its path without the extension.
+    pub fn name(&self) -> &str {
+        self.path.strip_suffix(".c").or(self.path.strip_suffix(".lpc")).unwrap_or(&self.path)
+    }
+
+    /// The functions that the file defines, or is the first to declare, in the order of the source.
+    pub fn own_functions(&self) -> impl Iterator<Item = &Arc<Function>> {
+        self.declared.values().map(|slot| &slot.function)
+    }
+
+    /// The bodies that were compiled from the file.
+    pub fn own_code(&self) -> impl Iterator<Item = &Arc<Code>> {
+        self.entries.iter().map(|(_, entry)| &entry.code).filter(|code| code.program == self.path)
     }
 }
 

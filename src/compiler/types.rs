@@ -4,15 +4,15 @@ use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::BitOr;
 
-/// Names a class in every program alike: it is a hash of the class's name.
+/// Names a class in every program alike: it is a hash of the class's name, in bytes so that a [`Type`] is small.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ClassId(u64);
+pub struct ClassId([u8; 8]);
 
 impl ClassId {
     pub fn of(name: &str) -> Self {
         let mut hasher = DefaultHasher::new();
         name.hash(&mut hasher);
-        Self(hasher.finish())
+        Self(hasher.finish().to_le_bytes())
     }
 }
 

@@ -75,11 +75,7 @@ fn functions(vm: &mut Machine, args: &Args) -> Result<Value> {
             &head.into_iter().chain(types.map(|ty| vm.new_string(&ty.to_string()))).collect::<Result<Vec<_>>>()?,
         )
     };
-    let declared = programs.into_iter().rev().flat_map(|program| {
-        let mut seen = foldhash::HashSet::default();
-        let functions = program.slots.iter().map(|slot| &slot.function);
-        functions.filter(move |function| function.program == program.path && seen.insert(&function.name))
-    });
+    let declared = programs.into_iter().rev().flat_map(|program| program.own_functions());
     vm.new_array(
         &declared
             .filter(|function| !function.name.starts_with(['#', '<']))

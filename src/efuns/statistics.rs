@@ -84,11 +84,10 @@ fn bytes_of(vm: &Machine, values: &[Value], seen: &mut HashSet<Value>) -> usize 
 
 /// The sizes in [`PARTS`] of what a program has itself.
 fn parts_of(program: &Program) -> [usize; 5] {
-    let own = program.assembly.vtable.iter().filter(|function| function.code.program == program.path);
     [
         size_of::<Program>(),
-        own.map(|function| size_of::<Code>() + size_of_val(&*function.code.words)).sum(),
-        program.assembly.vtable.len() * size_of::<hauki_interp::Entry>(),
+        program.own_code().map(|code| size_of::<Code>() + size_of_val(&*code.words)).sum(),
+        program.entry_count * size_of::<hauki_interp::Entry>(),
         size_of_val(&*program.variables),
         size_of_val(&*program.inherits) + size_of_val(&*program.classes),
     ]
@@ -179,7 +178,7 @@ fn debug_info(vm: &mut Machine, args: &Args) -> Result<Value> {
         1 => {
             let rows: [(&str, &dyn std::fmt::Display); _] = [
                 ("program", &program.path),
-                ("functions", &program.functions().count()),
+                ("functions", &program.slots().count()),
                 ("variables", &program.variables.len()),
                 ("inherits", &program.ancestors),
                 ("total size", &program_bytes(std::slice::from_ref(program))),

@@ -71,10 +71,8 @@ fn replaceable(vm: &mut Machine, args: &Args) -> Result<Value> {
         name == "create" || name.starts_with(['#', '<']) || ignored.iter().any(|&each| vm.str(each) == Some(name))
     };
     let program = world::program(vm, oid).filter(|_| vm.world().loader.simul_efuns != Some(oid));
-    let only_inherits = program.is_some_and(|program| {
-        let mut functions = program.slots.iter().map(|slot| &slot.function);
-        functions.all(|each| each.program != program.path || !each.defined || is_ignored(&each.name))
-    });
+    let only_inherits =
+        program.is_some_and(|program| program.own_functions().all(|each| !each.defined || is_ignored(&each.name)));
     Ok(only_inherits.into())
 }
 

@@ -1,5 +1,8 @@
 //! The mudlib's files. Every access goes through one `cap_std` directory, which no path or link can leave.
 
+mod headers;
+
+use std::cell::RefCell;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -80,16 +83,17 @@ pub struct Files {
     root: Option<Arc<Root>>,
     /// Sources that only the compiler sees. They hide files of the same name.
     sources: HashMap<MudPath, Arc<[u8]>>,
+    headers: RefCell<headers::Headers>,
 }
 
 impl Files {
     pub fn new(root: Option<Root>, sources: HashMap<MudPath, Arc<[u8]>>) -> Self {
-        Self { root: root.map(Arc::new), sources }
+        Self { root: root.map(Arc::new), sources, ..Self::default() }
     }
 
     /// The same files, for another thread.
     pub fn share(&self) -> Self {
-        Self { root: self.root.clone(), sources: HashMap::default() }
+        Self { root: self.root.clone(), ..Self::default() }
     }
 
     /// For a library that opens files itself: the system's path of a regular file, or of where one can be made. It

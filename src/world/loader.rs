@@ -228,7 +228,7 @@ pub(super) fn instantiate(vm: &mut Machine, name: &str, program: Program) -> Res
 }
 
 pub(super) fn register(vm: &mut Machine, name: &str, program: Arc<Program>) -> Result<Arc<Blueprint>> {
-    let id = match vm.register(Assembly { name: name.into(), ..program.assembly.clone() }) {
+    let id = match vm.register(Assembly { name: name.into(), ..program.assembly() }) {
         Ok(id) => id,
         Err(error) => fail!("The bytecode of '{name}' was refused: {error}"),
     };

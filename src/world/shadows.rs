@@ -55,7 +55,7 @@ fn check(vm: &Machine, shadow: Oid, target: Oid) -> Result<()> {
     if let Some((_, reason)) = refusals.iter().find(|(applies, _)| *applies) {
         fail!("shadow: {reason}");
     }
-    let slots = super::program(vm, target).into_iter().flat_map(|program| &program.slots);
+    let slots = super::program(vm, target).into_iter().flat_map(|program| program.slots());
     for slot in slots.filter(|slot| slot.modifiers.has(Modifiers::NOMASK)) {
         if super::function(vm, shadow, &slot.function.name).is_some() {
             fail!("Illegal to shadow 'nomask' function \"{}\".", slot.function.name);

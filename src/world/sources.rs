@@ -100,9 +100,9 @@ impl<'a> Sources<'a> {
         }
         let compiled = loader::compile(self.vm, &Source::new("/__prelude.lpc", function.source())).map(Some);
         let program = self.or_refuse(compiled)?;
-        let entry = program.assembly.vtable.iter().find(|entry| &*entry.code.name == function.name)?;
-        self.vm.world_mut().loader.prelude.insert(function, entry.code.clone());
-        Some(entry.code.clone())
+        let code = program.own_code().find(|code| &*code.name == function.name)?;
+        self.vm.world_mut().loader.prelude.insert(function, code.clone());
+        Some(code.clone())
     }
 }
 
@@ -128,18 +128,18 @@ impl Host for Sources<'_> {
             folders = vec![""];
         }
         let candidates = folders.iter().filter_map(|folder| MudPath::resolved(&format!("{folder}/{name}")));
-        let found = candidates.map(|path| (world.files.source(&path), path)).find(|(text, _)| {
-            !text
+        let found = candidates.map(|path| (world.files.header(&path), path)).find(|(header, _)| {
+            !header
                 .as_ref()
                 .is_err_and(|error| matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory))
         });
-        let (text, path) = found.ok_or_else(|| format!("cannot find the include file `{name}`"))?;
-        let text = text.map_err(|error| format!("cannot read `{}`: {error}", path.as_str()))?;
+        let (header, path) = found.ok_or_else(|| format!("cannot find the include file `{name}`"))?;
+        let header = header.map_err(|error| format!("cannot read `{}`: {error}", path.as_str()))?;
         let answer = master::permit_source(self.vm, path.as_str(), "include");
         if !self.or_refuse(answer) {
             return Err(format!("the master refuses to include `{}`", path.as_str()));
         }
-        Ok(Source { path: path.as_str().into(), text })
+        Ok(header)
     }
 
     fn inherit(&mut self, name: &str, compiling: &str, private: bool) -> Parent {

@@ -15,6 +15,8 @@ pub struct Survey {
     parents: Parents,
     diagnostics: Vec<Diagnostic>,
     has_simul_efuns: bool,
+    /// The simul_efuns do not compile.
+    is_hopeless: bool,
 }
 
 impl Survey {
@@ -23,6 +25,10 @@ impl Survey {
         vm.world_mut().loader.compile_only = true;
         if !std::mem::replace(&mut self.has_simul_efuns, true) {
             self.load_simul_efuns(vm)?;
+        }
+        // Every call of a simul_efun would be one more error.
+        if self.is_hopeless {
+            return Ok((false, std::mem::take(&mut self.diagnostics)));
         }
         let compiles = match self.parents.loaded.get(without_extension(file)) {
             Some(Parent::Loaded(program)) if *program.path == *file => true,
@@ -41,7 +47,14 @@ impl Survey {
                 self.parents.loaded.extend(program.map(|program| (name, Parent::Loaded(program))));
                 Vital::SimulEfuns.appoint(vm, oid)
             }
-            Some(Err(problem)) => Ok(self.note(&file, problem.as_deref())),
+            Some(Err(problem)) => {
+                self.note(
+                    &file,
+                    Some(problem.as_deref().unwrap_or("no file can be checked until the simul_efuns compile")),
+                );
+                self.is_hopeless = true;
+                Ok(())
+            }
             None => Ok(()),
         }
     }

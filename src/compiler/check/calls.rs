@@ -40,7 +40,7 @@ impl<'a> Checker<'a, '_> {
 
     /// A function that is declared above this point or inherited, a simul_efun, or an efun.
     fn declared_function(&mut self, name: &str, at: Position) -> Option<Target> {
-        (self.layout.function(name).cloned().map(Target::Local))
+        (self.layout.function(name).map(Target::Local))
             .or_else(|| self.simul_efun(name))
             .or_else(|| self.visible_efun(name, at).map(Target::Efun))
     }
@@ -49,7 +49,7 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn named_function(&mut self, name: &str, at: Position) -> Option<Target> {
         self.declared_function(name, at).or_else(|| {
             self.declare(self.definitions.get(name)?, false).ok()?;
-            self.layout.function(name).cloned().map(Target::Local)
+            self.layout.function(name).map(Target::Local)
         })
     }
 
@@ -124,7 +124,7 @@ impl<'a> Checker<'a, '_> {
         };
         let declared = self.layout.declare(function, Modifiers::NONE);
         self.or_report(declared, at)?;
-        Ok(self.layout.function(name).cloned().map(Target::Local))
+        Ok(self.layout.function(name).map(Target::Local))
     }
 
     #[inline(never)]

@@ -26,7 +26,7 @@ use hauki_interp::isa::Code;
 
 use super::ast::{self, Item, TypeName};
 use super::efuns::Efuns;
-use super::flatten::Layout;
+use super::layout::Layout;
 use super::preprocess::Cache;
 use super::report::{Position, Report, Reported};
 use super::tree::{Assignment, Callee, Kind, Node, Statement};
@@ -213,7 +213,7 @@ impl<'a> Checker<'a, '_> {
         prototype.copied().filter(|_| !has_defaults(own)).unwrap_or(own)
     }
 
-    fn declare(&mut self, function: &'a ast::FunctionDeclaration<'a>, defined: bool) -> Result<u16, Reported> {
+    fn declare(&mut self, function: &'a ast::FunctionDeclaration<'a>, defined: bool) -> Result<(), Reported> {
         let parameters =
             function.parameters.iter().zip(self.defaults_of(function)).map(|(parameter, defaults)| Parameter {
                 ty: written_type(parameter.datatype),
@@ -237,11 +237,11 @@ impl<'a> Checker<'a, '_> {
         if returns != Type::UNKNOWN {
             self.require_parameter_types(&function.parameters);
         }
-        if let Some(earlier) = self.layout.function(function.name).map(|slot| &slot.function)
+        if let Some(earlier) = self.layout.function(function.name).map(|slot| slot.function)
             && ![returns, earlier.returns].contains(&Type::UNKNOWN)
             && !typing::compatible(returns, earlier.returns)
         {
-            let Function { name, program, returns: before, .. } = &**earlier;
+            let Function { name, program, returns: before, .. } = &*earlier;
             self.report.warning(function.at, format!("`{name}` returns {returns} here, but {before} in {program}"));
         }
         if self.declare(function, function.body.is_some()).is_err() {
@@ -274,7 +274,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn add_unnamed(&mut self, code: Code, at: Position) -> u16 {
-        let added = self.layout.add_unnamed(code);
+        let added = self.layout.add_unnamed(Arc::new(code));
         self.or_report(added, at).unwrap_or_default()
     }
 

@@ -5,7 +5,7 @@ use hauki_interp::isa::{Intrinsic, Operator, TypeSet};
 use super::{Checker, typing};
 use crate::compiler::ast::{self, Expression, ExpressionKind as Syntax};
 use crate::compiler::efuns::Lowering;
-use crate::compiler::flatten::Member;
+use crate::compiler::layout::Member;
 use crate::compiler::operator::BinaryOperator;
 use crate::compiler::report::Position;
 use crate::compiler::tree::{Assignment, Callee, Kind, Node, Offset, Storage};

@@ -1,0 +1,66 @@
+//! Headers stay in memory: a mudlib includes the same few dozen in every file.
+
+use std::io;
+use std::time::{Duration, SystemTime};
+
+use foldhash::HashMap;
+use nix::fcntl::AtFlags;
+use nix::sys::stat::{FileStat, fstatat};
+
+use super::{Files, MudPath};
+use crate::compiler::Source;
+
+/// Bytes past which the cache starts afresh.
+const CAPACITY: usize = 16 << 20;
+
+#[derive(Default)]
+pub struct Headers {
+    by_path: HashMap<MudPath, (Stamp, Source)>,
+    bytes: usize,
+}
+
+/// What any change to a file, or to the path that leads to it, alters.
+#[derive(PartialEq)]
+struct Stamp {
+    identity: (u64, u64, i64),
+    changed: Duration,
+}
+
+impl Stamp {
+    fn of(status: &FileStat) -> Self {
+        let changed = Duration::new(status.st_ctime as u64, status.st_ctime_nsec as u32);
+        Self { identity: (status.st_dev, status.st_ino, status.st_size), changed }
+    }
+
+    /// File times are coarse, so a file that has only just changed can change again and keep its stamp.
+    fn has_settled(&self) -> bool {
+        let tick = Duration::from_millis(if self.changed.subsec_nanos() == 0 { 3000 } else { 50 });
+        SystemTime::UNIX_EPOCH.elapsed().is_ok_and(|now| now.saturating_sub(self.changed) > tick)
+    }
+}
+
+impl Files {
+    /// An included file. One that has not changed is not read again.
+    pub fn header(&self, path: &MudPath) -> io::Result<Source> {
+        let read = || Ok(Source { path: path.as_str().into(), text: self.source(path)? });
+        if self.sources.contains_key(path) {
+            return read();
+        }
+        // This follows links out of the mudlib, but only what the sandbox has let `read` open is ever given out.
+        let relative: &std::path::Path = path.as_ref();
+        let stamp = Stamp::of(&fstatat(self.root()?, relative, AtFlags::empty())?);
+        let mut headers = self.headers.borrow_mut();
+        if let Some((_, source)) = headers.by_path.get(path).filter(|cached| cached.0 == stamp) {
+            return Ok(source.clone());
+        }
+        let (has_settled, source) = (stamp.has_settled(), read()?);
+        if headers.bytes > CAPACITY {
+            *headers = Headers::default();
+        }
+        if has_settled {
+            headers.bytes += source.text.len() + path.as_str().len() + size_of::<(Stamp, Source)>();
+            headers.by_path.insert(path.clone(), (stamp, source.clone()));
+        }
+        Ok(source)
+    }
+}
