@@ -1,5 +1,7 @@
 //! The `hauki` command: its output, messages and statuses.
 
+mod booting;
+
 use std::fs;
 use std::io::Read;
 use std::path::Path;
