@@ -39,7 +39,7 @@ fn timers_go_on_after_an_error_but_a_failed_heart_stops() {
 fn a_mudlibs_master_decides() {
     let master = r#"
         mixed valid_read(string path, object user, string efun_name) {
-            return path == "/alias" ? "/real" : path != "/secret.h" && path != "/secret.lpc";
+            return path == "/alias" ? "/real" : path != "/secret.h" && path != "/secret";
         }
         int valid_write(string path) { return path == "/real"; }
         string creator_file(string name) { return name[1..]; }"#;
@@ -64,7 +64,7 @@ fn a_mudlibs_master_decides() {
     let script = vm.load("/s").unwrap();
     vm.call(script, "main", &[]).unwrap();
     let expected = "1 0 text\ns 0 0\n*Read access denied.\n*No program in object '/nosy'!\n\
-        *Permission of binding denied by master object.\n*Can't load objects when no effective user.\n";
+        *Permission of binding denied by master object.\n*Object must call seteuid() prior to calling clone_object().\n";
     assert_eq!(output.text(), expected);
 }
 

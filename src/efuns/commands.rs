@@ -5,6 +5,7 @@ use hauki_interp::{Args, Machine, Result, Value};
 use super::calls::function;
 use super::objects::all_objects;
 use crate::config::Int;
+use crate::net::users;
 use crate::world::commands::{self, Action, Matching};
 use crate::world::{Hosted, shadows};
 
@@ -46,7 +47,7 @@ efuns! {
     "int command(string)", Any => command;
     /// The verb of the command under way, or 0.
     "string query_verb()", Pure => query_verb;
-    /// Sets the message, or a closure that gives it, for the case that no action takes the command. Gives 0.
+    /// Sets the message, or a closure that gives it, for the case that no action takes a user's command. Gives 0.
     "int notify_fail(string|function)", Any => notify_fail;
     /// What `notify_fail` has set, or 0.
     "mixed query_notify_fail()", Pure => query_notify_fail;
@@ -158,7 +159,14 @@ fn query_verb(vm: &mut Machine, _: &Args) -> Result<Value> {
 }
 
 fn notify_fail(vm: &mut Machine, args: &Args) -> Result<Value> {
-    commands::set_failure(vm, Some(function(vm, args, 0)?));
+    let (failure, world) = (function(vm, args, 0)?, vm.world());
+    if world
+        .commands
+        .player
+        .is_some_and(|player| users::is_connected(world, player) || world.console.belongs_to(player))
+    {
+        commands::set_failure(vm, Some(failure));
+    }
     Ok(Value::ZERO)
 }
 

@@ -14,6 +14,10 @@ efuns! {
     "int userp(object)", Pure => |vm, args| Ok(is_user(vm.world(), args.object(vm, 0)?).into());
     /// Whether an object is a user with a wizard's rights.
     "int wizardp(object)", Pure => |vm, args| Ok(vm.world().objects[args.object(vm, 0)?].wizard.into());
+    /// Makes this object a wizard, if it has a connection.
+    "void enable_wizard()", ReadsFrames => |vm, _| set_wizard(vm, true);
+    /// Takes a wizard's rights from this object, if it has a connection.
+    "void disable_wizard()", ReadsFrames => |vm, _| set_wizard(vm, false);
     /// As `find_living`, among the objects of which `userp` is true.
     "object find_player(string)", Pure => find_player;
     /// Moves the connection of the second object to the first, which must have none.
@@ -42,6 +46,13 @@ fn all_users(vm: &mut Machine, _: &Args) -> Result<Value> {
 
 fn is_user(world: &World, oid: Oid) -> bool {
     users::role(world, oid).is_some_and(|role| role.is_user)
+}
+
+fn set_wizard(vm: &mut Machine, is_wizard: bool) -> Result<Value> {
+    if let Some(this) = vm.this_object().filter(|&this| users::is_connected(vm.world(), this)) {
+        vm.world_mut().objects[this].wizard = is_wizard;
+    }
+    Ok(Value::ZERO)
 }
 
 fn find_player(vm: &mut Machine, args: &Args) -> Result<Value> {

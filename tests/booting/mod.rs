@@ -107,11 +107,11 @@ fn watch_reloads_headers_and_parents_and_keeps_state() {
     let master = format!(
         r#"{TRUSTING} object pet; string last;
         void look() {{ string now = pet->describe(); if (now != last) debug_message("> " + (last = now)); call_out("look", 0.02); }}
-        void flag() {{ pet = new("/pet"); pet->train(); call_out((: shutdown, 9 :), 60); look(); }}"#
+        void flag() {{ call_out((: shutdown, 9 :), 60); pet = new("/pet"); pet->train(); look(); }}"#
     );
     let animal = "#include \"sound.h\"\nint tricks; function trick; string sound() { return SOUND; }\n\
                   void train() { tricks = 3; trick = (: sound :); }\n";
-    let pet = "inherit \"/animal\"; string describe() { return evaluate(trick) + tricks; }\n";
+    let pet = "inherit \"/animal\"; string describe() { return (string) evaluate(trick) + tricks; }\n";
     let folder = mudlib(&[
         ("config", CONFIG),
         ("lib/master.c", &master),

@@ -54,6 +54,7 @@ fn take_turn(vm: &mut Machine, id: Id) {
         received = vm.world_mut().net.users.get_mut(id).and_then(next);
     }
     if let Some(received) = received {
+        vm.world_mut().activity.commands.add(1);
         commands::perform(vm, id, received);
     }
     // Looking for more costs no system call, and saves a client that is done a whole turn.
