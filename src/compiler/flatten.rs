@@ -52,9 +52,8 @@ impl Inherit {
         Some(self.adopt(self.meaning(name)?.winner.as_ref()?))
     }
 
-    pub(super) fn hides(&self, name: &str) -> bool {
-        self.meaning(name).is_some_and(|meaning| meaning.hidden.is_some())
-            || self.function(name).is_some_and(|slot| slot.is_hidden())
+    pub(super) fn hidden(&self, name: &str) -> Option<Slot> {
+        self.function(name).filter(Slot::is_hidden).or_else(|| Some(self.adopt(self.meaning(name)?.hidden.as_ref()?)))
     }
 
     /// The parent's entry that the heir has at `index`.
@@ -171,7 +170,9 @@ impl Program {
         }
         let Meaning { winner, aliases, hidden } = self.meaning(name);
         if let Some(winner) = &winner {
-            let entry = isa::Function { access: access(winner.modifiers), ..vtable[usize::from(winner.index)].clone() };
+            // A private function also serves a prototype that nothing else defines.
+            let source = hidden.as_ref().filter(|_| !winner.function.defined).unwrap_or(winner);
+            let entry = isa::Function { access: access(winner.modifiers), ..vtable[usize::from(source.index)].clone() };
             aliases.into_iter().chain([winner.index]).for_each(|index| vtable[usize::from(index)] = entry.clone());
         }
         // The driver may call a parent's private function, such as `create`, if nothing else has its name.

@@ -91,8 +91,9 @@ impl Layout {
         self.classes.iter().map(|class| &*class.name)
     }
 
-    pub fn has_private_function(&self, name: &str) -> bool {
-        self.inherits.iter().any(|inherit| inherit.hides(name))
+    /// The last function of this name that is private to an ancestor.
+    pub fn private_function(&self, name: &str) -> Option<Slot> {
+        self.inherits.iter().rev().find_map(|inherit| inherit.hidden(name))
     }
 
     /// Adds a prototype or the head of a definition.

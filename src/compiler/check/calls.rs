@@ -15,6 +15,7 @@ pub enum Target {
     Local(Slot),
     /// `::name`, whose arguments are not checked.
     Inherited(Slot),
+    /// Its arguments are not checked either.
     Simul {
         object: String,
         slot: Slot,
@@ -51,6 +52,11 @@ impl<'a> Checker<'a, '_> {
             self.declare(self.definitions.get(name)?, false).ok()?;
             self.layout.function(name).map(Target::Local)
         })
+    }
+
+    /// As `named_function`. A pointer may also name what is private to a parent.
+    pub(super) fn pointed_function(&mut self, name: &str, at: Position) -> Option<Target> {
+        self.named_function(name, at).or_else(|| self.layout.private_function(name).map(Target::Local))
     }
 
     pub(super) fn scoped_function(&mut self, scope: &str, name: &str, at: Position) -> Result<Target, Reported> {
@@ -105,7 +111,7 @@ impl<'a> Checker<'a, '_> {
         match self.named_function(name, at) {
             Some(target) => Ok(Some(target)),
             None if variable == Some(Type::MIXED) && self.frame.checks_types => Ok(None),
-            None if self.frame.checks_types || self.layout.has_private_function(name) => {
+            None if self.frame.checks_types || self.layout.private_function(name).is_some() => {
                 Err(self.undefined_function(name, "undefined function", at))
             }
             None => self.declare_implicitly(name, at),
@@ -152,8 +158,7 @@ impl<'a> Checker<'a, '_> {
             Target::Efun(efun) => return self.call_efun(efun, arguments, at),
             Target::Local(slot) | Target::Inherited(slot) | Target::Simul { slot, .. } => slot,
         };
-        if self.frame.checks_types && slot.function.returns != Type::UNKNOWN && !matches!(target, Target::Inherited(_))
-        {
+        if self.frame.checks_types && slot.function.returns != Type::UNKNOWN && matches!(target, Target::Local(_)) {
             self.check_arguments(slot, &arguments, at);
         }
         let mut callee = Callee::Slot(slot.index);

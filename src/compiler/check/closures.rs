@@ -34,7 +34,7 @@ impl<'a> Checker<'a, '_> {
         let target = match *callee.kind {
             Syntax::ScopedIdentifier { scope, name } => self.scoped_function(scope, name, callee.at),
             Syntax::Identifier { name } if self.variable(name, callee.at).is_none() => self
-                .named_function(name, callee.at)
+                .pointed_function(name, callee.at)
                 .ok_or_else(|| self.undefined_function(name, "undefined function or variable", callee.at)),
             _ if bound.is_empty() => return self.functional(callee, at),
             _ => return self.error(callee.at, "arguments can be bound to a function's name, but not to a variable"),

@@ -76,7 +76,7 @@ impl<'a> Checker<'a, '_> {
         if let Some(variable) = self.variable(name, at) {
             return variable;
         }
-        match self.named_function(name, at) {
+        match self.pointed_function(name, at) {
             Some(target) => self.closure_over(target, Vec::new(), at),
             None if self.layout.variable(name).is_some() => {
                 self.error(at, format!("the inherited variable `{name}` is private"))

@@ -54,7 +54,13 @@ pub fn check<'a>(
     host: &mut dyn Host,
     report: &mut Report,
 ) -> Result<Program, Stop> {
-    efuns.use_simul_efuns(host.simul_efuns());
+    let mut layout = Layout::default();
+    let simul_efuns = host.simul_efuns();
+    // The simul_efun object's classes are known everywhere, save to its own next version.
+    for class in simul_efuns.iter().filter(|program| program.path != *path).flat_map(|program| &program.classes) {
+        layout.push_class(class.clone());
+    }
+    efuns.use_simul_efuns(simul_efuns);
     let dialect = host.dialect();
     let mut checker = Checker {
         cache,
@@ -65,7 +71,7 @@ pub fn check<'a>(
         efuns,
         host,
         report,
-        layout: Layout::default(),
+        layout,
         frame: Frame::default(),
         outer_frames: Vec::new(),
         definitions: HashMap::default(),
@@ -137,8 +143,11 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn inherit(&mut self, inherit: &'a ast::InheritDeclaration<'a>) -> Result<(), Stop> {
-        let at = inherit.path.at;
+        let (at, errors) = (inherit.path.at, self.report.errors());
         let Kind::String(name) = self.expression(&inherit.path).kind else {
+            if self.report.errors() > errors {
+                return Err(Stop::Failed);
+            }
             return Err(self.report.error(at, "`inherit` needs a constant string").into());
         };
         let outcome = match self.host.inherit(&name, self.path, inherit.modifiers.has(Modifiers::PRIVATE)) {

@@ -24,7 +24,7 @@ impl Checker<'_, '_> {
     }
 
     pub(super) fn undefined_function(&mut self, name: &str, complaint: &str, at: Position) -> Reported {
-        if !self.report.is_full() && self.layout.has_private_function(name) {
+        if !self.report.is_full() && self.layout.private_function(name).is_some() {
             return self.report.error(at, format!("the inherited function `{name}` is private"));
         }
         if !self.host.dialect().has_efun(name) {
