@@ -36,7 +36,7 @@ fn sys_network_ports(vm: &mut Machine, _: &Args) -> Result<Value> {
             PortKind::Telnet => "telnet",
             PortKind::Binary => "binary",
             PortKind::Ascii => "ascii",
-            PortKind::Mud => "MUD",
+            PortKind::Mud => "mud",
             PortKind::WebSocket => "websocket",
         })?;
         vm.new_array(&[

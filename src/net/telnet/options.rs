@@ -32,7 +32,7 @@ pub struct Options(Vec<Stance>);
 
 impl Options {
     pub fn is_on(&self, side: Side, option: u8) -> bool {
-        self.0.iter().any(|stance| stance.is_on && (stance.side, stance.option) == (side, option))
+        self.0.iter().any(|stance| stance.is_on && stance.wanted && (stance.side, stance.option) == (side, option))
     }
 
     fn find(&mut self, side: Side, option: u8) -> Option<&mut Stance> {

@@ -16,6 +16,18 @@ use super::users::Protocol;
 use crate::config::{Config, Text};
 use http::Request;
 
+const CLIENT_PAGE: &str = include_str!("client/index.html");
+
+/// By path.
+const CLIENT: [(&str, &str); 6] = [
+    ("index.html", CLIENT_PAGE),
+    ("hauki/index.html", CLIENT_PAGE),
+    ("hauki/client.css", include_str!("client/client.css")),
+    ("hauki/client.js", include_str!("client/client.js")),
+    ("hauki/telnet.js", include_str!("client/telnet.js")),
+    ("hauki/terminal.js", include_str!("client/terminal.js")),
+];
+
 pub struct Site {
     /// The game's own pages, which hide the built-in ones.
     folder: Option<Arc<Dir>>,
@@ -42,9 +54,10 @@ impl Site {
             path += "index.html";
         }
         let kind = media_type(&path);
-        match self.open(&path).await {
-            Some((file, size)) => request.respond(stream, "200 OK", kind, size, file).await,
-            None => request.refuse(stream, "404 Not Found").await,
+        match (self.open(&path).await, CLIENT.iter().find(|(name, _)| *name == path)) {
+            (Some((file, size)), _) => request.respond(stream, "200 OK", kind, size, file).await,
+            (None, Some((_, text))) => request.respond_with(stream, "200 OK", kind, text).await,
+            (None, None) => request.refuse(stream, "404 Not Found").await,
         }
         .map(|()| None)
     }

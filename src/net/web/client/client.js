@@ -1,0 +1,115 @@
+// The page: the connection, the input line and its history.
+
+import { Telnet } from "./telnet.js";
+import { Terminal } from "./terminal.js";
+
+const MAX_HISTORY = 500;
+const MAX_PAUSE_SECONDS = 30;
+// What is sent for these keys, while the game wants each key.
+const KEYS = {
+  Enter: "\r\0", Backspace: "\x7f", Tab: "\t", Escape: "\x1b", Delete: "\x1b[3~", Home: "\x1b[H", End: "\x1b[F",
+  ArrowUp: "\x1b[A", ArrowDown: "\x1b[B", ArrowRight: "\x1b[C", ArrowLeft: "\x1b[D",
+};
+
+const [form, line, status, button] = ["form", "line", "status", "button"].map((id) => document.getElementById(id));
+const terminal = new Terminal(document.getElementById("terminal"));
+const history = [];
+// The place in the history, counted from its end, and what was being typed before.
+let [recalled, draft] = [0, ""];
+let [socket, telnet, retry, pause] = [null, null, null, 1];
+
+function connect() {
+  clearTimeout(retry);
+  show("Connecting…");
+  socket = new WebSocket(new URL(".", location.href).href.replace(/^http/, "ws"), "telnet");
+  socket.binaryType = "arraybuffer";
+  socket.onopen = () => {
+    telnet = new Telnet(socket, terminal);
+    show("");
+  };
+  socket.onmessage = ({ data }) => {
+    pause = 1;
+    telnet.receive(new Uint8Array(data));
+    hideInput(telnet.hidesInput);
+  };
+  socket.onclose = ({ wasClean }) => {
+    if (telnet) terminal.write("\x1b[0m\r\n");
+    socket = telnet = null;
+    // Half a password must not come into view.
+    if (line.type === "password") line.value = "";
+    hideInput(false);
+    // A player who has quit stays out.
+    if (wasClean) return show("Disconnected.");
+    show(`Connection lost. Trying again in ${pause} s.`);
+    retry = setTimeout(connect, 1000 * pause);
+    pause = Math.min(2 * pause, MAX_PAUSE_SECONDS);
+  };
+}
+
+function show(text) {
+  status.value = text;
+  button.textContent = telnet ? "Send" : "Reconnect";
+}
+
+function hideInput(isHidden) {
+  line.type = isHidden ? "password" : "text";
+}
+
+function sendLine(text) {
+  telnet.send(`${text}\r\n`);
+  if (!telnet.hidesInput) terminal.echo(text);
+  if (text && !telnet.hidesInput && text !== history.at(-1)) history.push(text);
+  if (history.length > MAX_HISTORY) history.shift();
+  [line.value, recalled] = ["", 0];
+}
+
+function recall(step) {
+  if (recalled === 0) draft = line.value;
+  recalled = Math.min(Math.max(recalled + step, 0), history.length);
+  line.value = recalled ? history.at(-recalled) : draft;
+}
+
+form.onsubmit = (event) => {
+  event.preventDefault();
+  if (telnet) sendLine(line.value);
+  else if (!socket) connect();
+  line.focus();
+};
+
+line.onkeydown = (event) => {
+  const step = { ArrowUp: 1, ArrowDown: -1 }[event.key];
+  if (event.isComposing) return;
+  if (telnet?.wantsKeys && KEYS[event.key]) telnet.send(KEYS[event.key]);
+  else if (step && line.type === "text") recall(step);
+  else return;
+  event.preventDefault();
+};
+
+line.oninput = (event) => {
+  if (!telnet?.wantsKeys || event.isComposing) return;
+  telnet.send(line.value);
+  if (!telnet.hidesInput) terminal.write(line.value);
+  line.value = "";
+};
+line.addEventListener("compositionend", line.oninput);
+
+line.onpaste = (event) => {
+  const lines = event.clipboardData.getData("text").split(/\r\n|\r|\n/);
+  if (!telnet || lines.length === 1) return;
+  event.preventDefault();
+  lines[0] = line.value + lines[0];
+  const last = lines.pop();
+  lines.forEach(sendLine);
+  line.value = last;
+};
+
+terminal.element.onclick = () => getSelection().isCollapsed && line.focus();
+
+window.onresize = () => {
+  terminal.measure();
+  terminal.scrollToEnd();
+  telnet?.reportSize();
+};
+
+document.title = location.hostname;
+connect();
