@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use hauki_interp::isa::{Intrinsic, TypeSet};
 
-use super::{Host, Modifiers, Program, Signature, Slot};
+use super::{Host, Modifiers, Program, Signature, Slot, Type};
 
 /// What a call of an efun becomes.
 #[derive(Clone, Copy)]
@@ -93,9 +93,13 @@ impl Efuns {
             return Ok(Some(efun.clone()));
         }
         let Some((signature, lowering)) = declaration(name, host) else { return Ok(None) };
+        let mut signature: Signature = signature.parse()?;
+        // The same word makes instances of classes.
+        if name == "new" {
+            signature.returns = Type::MIXED;
+        }
         let visible = host.dialect().has_efun(name);
-        let efun =
-            Arc::new(KnownEfun { name: host_name(name).to_owned(), signature: signature.parse()?, lowering, visible });
+        let efun = Arc::new(KnownEfun { name: host_name(name).to_owned(), signature, lowering, visible });
         self.known.insert(name.into(), efun.clone());
         Ok(Some(efun))
     }

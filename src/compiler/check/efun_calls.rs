@@ -62,7 +62,8 @@ impl<'a> Checker<'a, '_> {
                 Some(&ty) if typing::is_number(argument.ty) || accepts.len() == 1 => {
                     return typing::convert_number(argument, ty);
                 }
-                None if self.frame.checks_types => {
+                // As in FluffOS, nothing is checked of an efun that takes any number of arguments.
+                None if self.frame.checks_types && !efun.signature.variadic => {
                     let wanted: Vec<_> = accepts.iter().map(Type::to_string).collect();
                     self.wrong_argument(name, index, &wanted.join(" or "), &argument);
                 }

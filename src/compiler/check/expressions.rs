@@ -154,6 +154,9 @@ impl<'a> Checker<'a, '_> {
     fn unary(&mut self, operator: UnaryOperator, argument: &'a Expression<'a>, at: Position) -> Node {
         let operand = self.expression(argument);
         let (fits, ty) = match (operator, &operand.kind) {
+            (_, &Kind::Int(value)) if operand.ty == Type::MIXED => {
+                return Node::int(operator.on_int(value), at).typed(Type::MIXED);
+            }
             (_, &Kind::Int(value)) => return Node::int(operator.on_int(value), at),
             (UnaryOperator::Negate, &Kind::Float(value)) => return Node::float(-value, at),
             (UnaryOperator::Negate, _) => (typing::is_number(operand.ty), operand.ty),
@@ -271,7 +274,7 @@ impl<'a> Checker<'a, '_> {
         self.with(start, |_, start| {
             let nanoseconds = end.join(BinaryOperator::Subtract, at, start(), Type::INT);
             let microseconds = nanoseconds.join(BinaryOperator::Divide, at, Node::int(1000, at), Type::INT);
-            Node::new(Kind::Sequence(vec![block, microseconds]), Type::INT, at)
+            Node::new(Kind::Sequence(vec![block, microseconds]), Type::MIXED, at)
         })
     }
 }

@@ -93,7 +93,10 @@ pub fn fold(
 ) -> Result<Option<Node>, DivisionByZero> {
     let (a, b) = match (&mut left.kind, &right.kind) {
         (Kind::Int(a), Kind::Int(b)) => {
-            return Ok(Some(Node::int(operator.on_ints(*a, *b).ok_or(DivisionByZero)?, at)));
+            let folded = Node::int(operator.on_ints(*a, *b).ok_or(DivisionByZero)?, at);
+            // A set of flags that starts with 0 keeps that literal's freedom.
+            let is_free = left.ty == Type::MIXED && !matches!(operator, Add | Subtract);
+            return Ok(Some(if is_free { folded.typed(Type::MIXED) } else { folded }));
         }
         (Kind::String(a), Kind::String(b)) if operator == Add => {
             return Ok(Some(Node::string(std::mem::take(a) + b, left.at)));
