@@ -107,3 +107,33 @@ fn churn_does_not_grow_the_heap() {
     };
     assert_eq!(live_after_churn(), live_after_churn());
 }
+
+#[test]
+fn garbage_cycles_are_freed_unasked_and_held_ones_are_not() {
+    let script = r#"
+        class link { mixed next; }
+        mapping kept = ([]);
+        int litter(int rounds) {
+            mixed *own = ({ 0, "local" });
+            kept["self"] = kept;
+            own[0] = own;
+            for (int i = 0; i < rounds; i++) {
+                mapping m = ([ "text": repeat_string("x", 100) + i, "kept": kept, "own": own ]);
+                mixed *ring = ({ m, i * 0.5, 0 });
+                m["link"] = new(class link, next: ring);
+                ring[2] = (: sizeof, ring :);
+            }
+            return kept["self"] == kept && own[0][0][1] == "local";
+        }"#;
+    for jit in [hauki::JitMode::Off, hauki::JitMode::Always, hauki::JitMode::Inline] {
+        let (mut vm, _) = vm_with(&[("/s.lpc", script)], Options { jit, ..Options::default() });
+        let script = vm.load("/s").unwrap();
+        let [early, late] = [30_000, 300_000].map(|rounds| {
+            assert_eq!(vm.call(script, "litter", &[Value::small(rounds)]).unwrap(), Value::ONE);
+            vm.machine().memory_used()
+        });
+        assert!(late < early + early / 4, "{early} bytes grew to {late}");
+        vm.machine().collect_cycles();
+        assert!(vm.machine().audit().unwrap() < 1000);
+    }
+}

@@ -8,22 +8,25 @@ use super::Heap;
 use super::layout::{Kind, Node};
 use crate::{Oid, Tag, Value};
 
+/// By [`Kind`].
+const TAGS: [Tag; 16] = {
+    let mut tags = [Tag::Box; 16];
+    tags[Kind::Object as usize] = Tag::Object;
+    tags[Kind::String as usize] = Tag::String;
+    tags[Kind::Array as usize] = Tag::Array;
+    tags[Kind::Class as usize] = Tag::Array;
+    tags[Kind::Mapping as usize] = Tag::Mapping;
+    tags[Kind::Closure as usize] = Tag::Closure;
+    tags
+};
+
 impl Heap {
     /// The handle of each node that is in use.
     pub(super) fn handles(&self) -> impl Iterator<Item = Value> {
         let first = (self.layout.objects / size_of::<Node>()) as u32;
         (0..self.oid_top()).chain(first..self.node_top.get()).filter_map(|index| {
             let node = self.node(Value::handle(index, Tag::Box));
-            let tags = [
-                (Kind::Object, Tag::Object),
-                (Kind::String, Tag::String),
-                (Kind::Array, Tag::Array),
-                (Kind::Class, Tag::Array),
-                (Kind::Mapping, Tag::Mapping),
-                (Kind::Closure, Tag::Closure),
-            ];
-            let tag = tags.into_iter().find(|each| node.is(each.0)).map_or(Tag::Box, |each| each.1);
-            (!node.is(Kind::Free)).then_some(Value::handle(index, tag))
+            (!node.is(Kind::Free)).then(|| Value::handle(index, TAGS[usize::from(node.state & Node::KIND)]))
         })
     }
 
@@ -32,9 +35,7 @@ impl Heap {
         let mut holders: HashMap<Value, u32> = self.pins.borrow().clone();
         let mut held: Vec<Value> = roots.chain(self.temporaries.borrow().iter().copied()).collect();
         for handle in self.handles() {
-            held.extend(self.children(handle, self.node(handle)));
-            held.extend(self.twin(handle));
-            held.extend(self.reference(handle).into_iter().flat_map(<[Value; 2]>::from));
+            held.extend(self.held_by(handle).chain(self.twin(handle)));
             if handle.is(Tag::Object) && self.object_node(handle).blueprint_id != 0 {
                 held.push(handle);
                 held.extend(self.variables(Oid(handle.index())));

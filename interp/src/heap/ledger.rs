@@ -219,7 +219,7 @@ impl Heap {
     }
 
     #[inline(always)]
-    fn free_node(&self, handle: Value) {
+    pub(super) fn free_node(&self, handle: Value) {
         // SAFETY: the header lies in the region, and no reference to it is ever kept.
         let next = unsafe { (&raw mut (*self.header()).free_node).replace(handle.0 & !7) };
         self.edit(handle, |node| (node.state, node.data) = (Kind::Free as u8, next));
@@ -242,8 +242,11 @@ impl Heap {
     fn grow_ledger(&self, tag: Tag) -> Option<Value> {
         let top = self.node_top.get();
         let spare = (self.layout.ledger / size_of::<Node>()) as u32 - top;
-        if top.is_multiple_of(256) && (self.room() == 0 || spare as usize * size_of::<Node>() <= Layout::LEDGER_SLACK) {
-            self.run_out();
+        if top.is_multiple_of(256) {
+            self.note_growth();
+            if self.room() == 0 || spare as usize * size_of::<Node>() <= Layout::LEDGER_SLACK {
+                self.run_out();
+            }
         }
         (spare > 0).then(|| {
             self.node_top.set(top + 1);
@@ -348,6 +351,7 @@ impl Heap {
     }
 
     fn take_extent(&self, units: u32) -> Option<u32> {
+        self.note_growth();
         let end = (self.data_end / 8) as u32;
         let fits = units as usize * 8 <= self.room();
         fits.then(|| self.extents.borrow_mut().take(units, end))?

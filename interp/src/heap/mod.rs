@@ -12,6 +12,7 @@ mod boxes;
 mod builders;
 mod chunk;
 pub(crate) mod closure;
+mod cycles;
 mod graphemes;
 mod intern;
 pub(crate) mod layout;
@@ -57,6 +58,10 @@ pub struct Heap {
     extents: RefCell<Extents>,
     /// A box was made past the memory limit.
     pub(crate) exhausted: Cell<bool>,
+    /// The memory in use above which cycles are collected.
+    next_collection: Cell<usize>,
+    /// What the fuel was when it was taken away to bring on a collection.
+    fuel_before_collection: Cell<Option<i64>>,
     /// Interned values with their hashes. The table holds no count.
     interned: RefCell<HashTable<(Value, u32)>>,
     hasher: RandomState,
@@ -103,6 +108,8 @@ impl Heap {
             chunk: Cell::default(),
             extents: RefCell::new(Extents::starting_at((layout.ledger / 8) as u32)),
             exhausted: Cell::new(false),
+            next_collection: Cell::new(cycles::FIRST_COLLECTION.min(limits.memory / 2)),
+            fuel_before_collection: Cell::new(None),
             interned: RefCell::default(),
             seed: hasher.hash_one(0) as u32,
             spellings: Spellings::new([hasher.hash_one(1), hasher.hash_one(2)]),

@@ -182,8 +182,12 @@ impl Machine {
     /// Asks the host what to do now that the fuel has run out.
     #[cold]
     pub(crate) fn poll(&mut self) -> Result<()> {
+        let collected = self.collect_if_due();
         if self.exhausted.replace(false) {
             return Err(crate::heap::out_of_memory());
+        }
+        if collected && self.fuel() >= 0 {
+            return Ok(());
         }
         let Err(mut error) = (self.hooks.poll)(self) else { return Ok(()) };
         match error.kind {

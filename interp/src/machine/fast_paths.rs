@@ -192,12 +192,13 @@ impl Machine {
         // SAFETY: the caller vouches for the slot.
         unsafe {
             let (old, operand) = (*slot, slots.d(op));
+            let sharing = self.sharing(old);
             let computed = match op.operator {
                 Operator::Append | Operator::Step => self.compute(slot, Operator::Add, old, operand),
                 _ => self.compute_any(slot, op.operator, old, operand),
             };
             let Some(types) = computed else { return self.general_update(slots, op, slot) };
-            op.mark(types << 32);
+            op.mark(types << 32 | sharing);
             if op.result_lives() {
                 self.set(slots, op.a, self.retain(*slot));
             }
@@ -240,9 +241,14 @@ impl Machine {
         let old = unsafe { slot.replace(owned) };
         op.mark(Seen::found(old));
         if owned.is(Tag::Box) {
-            op.mark(Seen::types(TypeSet::NONE, self.stored_type(owned)) << 32);
+            op.mark(Seen::types(TypeSet::NONE, self.stored_type(owned)) << 32 | self.sharing(old));
         }
         self.release(old);
+    }
+
+    #[inline(always)]
+    fn sharing(&self, old: Value) -> u64 {
+        if old.is(Tag::Box) && self.node(old).count > 1 { Seen::SHARED_BOX } else { 0 }
     }
 
     fn observe_update(&self, op: &Op, old: Value, operand: Value) {

@@ -353,6 +353,10 @@ impl Machine {
     fn direct_local<'a>(&self, op: &Op, site: &'a Site) -> Option<Direct<'a>> {
         // SAFETY: the interpreter runs only with a frame, and `op` is a `CALL` of its body.
         let (entry, object) = unsafe { (Self::local_entry((*self.frame()).entry, op.x), (*self.frame()).object) };
+        let fingerprint = (core::ptr::from_ref(entry.body()).addr().wrapping_mul(0x9e37_79b1) >> 24) as u8 | 1;
+        if op.hint.get() != fingerprint && op.hint.replace(fingerprint) != 0 {
+            op.mark(Seen::ODD);
+        }
         (!site.spread).then_some(Direct { entry, object, origin: Origin::Local, bound: &[], args: &site.args })
     }
 

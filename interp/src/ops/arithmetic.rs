@@ -171,6 +171,7 @@ impl Machine {
         }
         match self.array(a).filter(|_| operator == Operator::Push) {
             Some(start) => self.push_element(a, start, b, spent),
+            None if operator.needs_sequence() && operator != Operator::Push => self.shorten(operator, a, b, spent),
             None => self.other_binary(operator, a, b, spent),
         }
     }
@@ -206,9 +207,7 @@ impl Machine {
     #[inline(never)]
     fn other_binary(&mut self, operator: Operator, a: Value, b: Value, spent: bool) -> Result<Value> {
         let adds = matches!(operator, Operator::Add | Operator::Append);
-        if operator.needs_sequence() && operator != Operator::Push {
-            return self.shorten(operator, a, b, spent);
-        }
+
         if let Some(start) = self.text(a).filter(|_| adds) {
             if let Some(n) = self.int(b) {
                 return self.add_digits(a, start, n, spent);

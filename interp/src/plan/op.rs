@@ -165,7 +165,7 @@ impl Seen {
     /// It ran; if it is a branch, it went on to the next operation.
     pub const RAN: u64 = 1 << 12;
     pub const JUMPED: u64 = 1 << 13;
-    /// It left its usual path: a key was missing, or a string was not simple.
+    /// It left its usual path: a key was missing, a string was not simple, or a local call reached an override.
     pub const ODD: u64 = 1 << 14;
     /// Native code guessed wrong here in a way that the types do not show, so it must not guess again.
     pub const GENERIC: u64 = 1 << 15;
@@ -181,6 +181,8 @@ impl Seen {
     pub const SMALL_TABLE: u64 = 1 << 44;
     /// A mapping had an index, or was close to needing one.
     pub const LARGE_TABLE: u64 = 1 << 45;
+    /// A store replaced a box that something else held too.
+    pub const SHARED_BOX: u64 = 1 << 47;
     /// A key was not interned.
     pub const LOOSE_KEY: u64 = 1 << 46;
 
@@ -225,7 +227,8 @@ pub struct Op {
     pub kind: OpKind,
     pub(super) flags: u8,
     pub operator: Operator,
-    /// Where a constant key was found; how many members an instance had; or the times a backward jump was taken.
+    /// Where a constant key was found; how many members an instance had; a hash of the body that a local call last
+    /// reached; or the times a backward jump was taken.
     pub hint: Cell<u8>,
     pub a: FrameSlot,
     pub b: FrameSlot,

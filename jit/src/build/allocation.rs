@@ -7,7 +7,7 @@ use hauki_interp::{BlueprintId, Tag, Value};
 use super::Builder;
 use super::memory::Slot;
 use crate::Reason;
-use crate::ssa::{Inst, Op, Places, Rep, Val, Width};
+use crate::ssa::{Inst, Op, Places, Rep, Replaced, Val, Width};
 
 /// The most slots that are allocated and stored in line.
 const INLINE_SLOTS: usize = 32;
@@ -38,7 +38,7 @@ impl Builder<'_, '_> {
 
     fn fill(&mut self, blank: Blank, word: usize, value: Val) {
         let (offset, new) = ((word * WORD) as i32, self.types(value));
-        let store = Op::Store { offset, old: TypeSet::NONE, new, wide: false, rarely_counted: false };
+        let store = Op::Store { offset, old: TypeSet::NONE, new, wide: false, usually: Replaced::Immediate };
         let tagged = self.tagged(value);
         self.emit(Inst::new(store, Rep::None, &[blank.payload, tagged]).held_by(Some(blank.handle)));
     }

@@ -67,6 +67,7 @@ impl<'m> Builder<'m, '_> {
         }
         // Inherited code sees hundreds of blueprints, but mostly the same body at the same distance in the slot.
         if self.should_inline(site, sample) {
+            self.tolerant |= op.seen().has(Seen::ODD);
             let checks = [
                 (ENTRY_BODY, Width::U64, self.address(sample.body())),
                 (offset_of!(Entry, view), Width::I32, self.int(sample.view.into())),

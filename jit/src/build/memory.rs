@@ -11,7 +11,7 @@ use super::Builder;
 use super::paths::Fact;
 use super::values::Key;
 use crate::Reason;
-use crate::ssa::{IMMEDIATE, Inst, NUMBER_TAGS, Op, Places, Rep, Val, Width};
+use crate::ssa::{IMMEDIATE, Inst, NUMBER_TAGS, Op, Places, Rep, Replaced, Val, Width};
 
 /// More facts than this would only be kept in spill slots.
 const MAX_FACTS: usize = 32;
@@ -98,8 +98,12 @@ impl Builder<'_, '_> {
         }
         self.sharpen_facts();
 
-        let (wide, rarely_counted) =
-            (seen.updated().or(seen.d()).meets(TypeSet::WIDE_INT), seen.updated().only(IMMEDIATE));
+        let wide = seen.updated().or(seen.d()).meets(TypeSet::WIDE_INT);
+        let usually = match seen.updated() {
+            found if found.only(IMMEDIATE) => Replaced::Immediate,
+            found if found.meets(TypeSet::SMALL_INT) || seen.has(Seen::SHARED_BOX) => Replaced::Anything,
+            _ => Replaced::SoleBox,
+        };
         let value = if self.rep(value) == Rep::Bool { self.widen(value) } else { value };
         let key = Key::of(&slot.load());
         let mut old = self.recall(&key).map_or(TypeSet::ANY, |old| self.types(old));
@@ -115,7 +119,7 @@ impl Builder<'_, '_> {
         }
         // Another store to what may be the same slot was told what it holds, so the earlier one has to stay.
         self.unseen_stores.retain(|&store| !self.graph[store].writes.meets(slot.reads));
-        let op = Op::Store { offset: slot.offset, old, new: self.types(value), wide, rarely_counted };
+        let op = Op::Store { offset: slot.offset, old, new: self.types(value), wide, usually };
         let is_small_constant = self.graph.constant(value).is_some() && self.types(value) == TypeSet::SMALL_INT;
         let stored = if is_small_constant || self.rep(value) == Rep::Tagged { self.tagged(value) } else { value };
         let store =

@@ -12,7 +12,7 @@ use hauki_interp::{Tag, Value};
 use super::control::tags_of;
 use super::numbers::NUMBER;
 use super::{Lowering, TRUSTED};
-use crate::ssa::{IMMEDIATE, Inst, Rep, Val, Width};
+use crate::ssa::{IMMEDIATE, Inst, Rep, Replaced, Val, Width};
 
 pub(super) const DATA: i32 = offset_of!(Node, data) as i32;
 
@@ -25,7 +25,7 @@ fn sole_tag(types: TypeSet) -> Option<u8> {
 #[derive(Clone, Copy)]
 pub(super) struct Old {
     pub types: TypeSet,
-    pub rarely_counted: bool,
+    pub usually: Replaced,
 }
 
 impl Lowering<'_> {
@@ -123,7 +123,7 @@ impl Lowering<'_> {
         let previous = may_count.then(|| self.peek(address, offset, Width::U32));
         self.poke(address, offset, Width::U32, new);
         match previous {
-            Some(previous) if old.rarely_counted => {
+            Some(previous) if old.usually == Replaced::Immediate => {
                 let (done, counted) = (self.new_block(), self.cold_block());
                 self.branch_on_type(previous, IMMEDIATE, old.types, [done, counted]);
                 self.b.switch_to_block(counted);
@@ -169,15 +169,21 @@ impl Lowering<'_> {
     /// Stores a wide int or float, over the box that is there if nothing else holds it.
     fn store_box(&mut self, slot: (ir::Value, i32), old: Old, kind: Kind, number: ir::Value) {
         let same_kind = if kind == Kind::Float { TypeSet::FLOAT } else { TypeSet::WIDE_INT };
-        if !old.types.meets(same_kind) || old.rarely_counted {
+        if !old.types.meets(same_kind) || old.usually == Replaced::Immediate {
             let boxed = self.new_box(kind, number);
             return self.replace(slot, old, boxed);
         }
-        let (is_box, is_sole, other, done) = (self.new_block(), self.new_block(), self.cold_block(), self.new_block());
+        let (is_box, is_sole, done) = (self.new_block(), self.new_block(), self.new_block());
+        let other = if old.usually == Replaced::SoleBox { self.cold_block() } else { self.new_block() };
         let previous = self.peek(slot.0, slot.1, Width::U32);
         self.branch_on_tags(previous, 1 << Tag::Box as u8, tags_of(old.types), [is_box, other]);
         self.b.switch_to_block(other);
-        self.store_box_by_helper(slot, kind, number);
+        if old.usually == Replaced::SoleBox {
+            self.store_box_by_helper(slot, kind, number);
+        } else {
+            let boxed = self.new_box(kind, number);
+            self.replace(slot, old, boxed);
+        }
         self.b.ins().jump(done, &[]);
         self.b.switch_to_block(is_box);
         let (node, displacement) = self.node(previous, Some(Tag::Box as u8));

@@ -139,8 +139,8 @@ impl Lowering<'_> {
             Op::Const(_) | Op::Phi => return None,
             Op::Guard(test, answer) => self.guard(inst, test, answer),
             Op::Poll => self.poll(inst, 1),
-            Op::Store { offset, old, new, wide, rarely_counted } => {
-                self.store(inst, offset, Old { types: old, rarely_counted }, new, wide)
+            Op::Store { offset, old, new, wide, usually } => {
+                self.store(inst, offset, Old { types: old, usually }, new, wide)
             }
             Op::Retain(types) => self.retain(inst.args[0], types),
             Op::Release(types) => {

@@ -10,7 +10,7 @@ mod print;
 use hauki_interp::isa::{Origin, TypeSet};
 use smallvec::SmallVec;
 
-pub use op::{Op, Search, TURNS_PER_POLL, Test, Width};
+pub use op::{Op, Replaced, Search, TURNS_PER_POLL, Test, Width};
 pub use places::{NUMBER_TAGS, Numbering, Places};
 
 use crate::Reason;

@@ -38,6 +38,16 @@ pub enum Search {
     Anywhere { key: TypeSet, loose: bool, small: bool, large: bool },
 }
 
+/// What a store is expected to replace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Replaced {
+    /// Nothing that is counted.
+    Immediate,
+    /// If it is a box, one that nothing else holds, and that can take the new number.
+    SoleBox,
+    Anything,
+}
+
 /// What a branch or guard asks of its operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Test {
@@ -121,7 +131,7 @@ pub enum Op {
         old: TypeSet,
         new: TypeSet,
         wide: bool,
-        rarely_counted: bool,
+        usually: Replaced,
     },
     /// A new container or closure, whose `words` must all be stored before anything can look.
     Allocate {
