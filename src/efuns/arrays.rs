@@ -81,11 +81,11 @@ fn find_flagged(vm: &mut Machine, args: &Args, steps: std::ops::Range<usize>, fl
 /// The position of the first grapheme that holds the character.
 fn find_character(vm: &Machine, args: &Args, text: &str, start: usize) -> Result<Option<usize>> {
     let (character, string) = (u32::try_from(args.int(vm, 0)?).ok().and_then(char::from_u32), args[1]);
-    if start > vm.length(string) {
+    if start > 0 && start > vm.length(string) {
         fail!("Index to start search from in member_array() is > string length.");
     }
     vm.charge(text.len() / 64);
     let from = vm.byte_offset(string, start);
-    let found = character.and_then(|character| text[from..].find(character));
+    let found = character.and_then(|character| vm.search(&text[from..], character.encode_utf8(&mut [0; 4])));
     Ok(found.and_then(|offset| (from..=from + offset).rev().find_map(|offset| vm.position(string, offset))))
 }

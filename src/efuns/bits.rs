@@ -1,6 +1,6 @@
 //! Sets of bits in printable strings: each character is a space plus six bits, lowest first.
 
-use hauki_interp::{Args, Heap, Machine, Result, Value, fail};
+use hauki_interp::{Args, Heap, Machine, Result, Text, Value, fail};
 
 use crate::config::Int;
 use crate::world::Hosted;
@@ -43,17 +43,25 @@ fn change_bit(vm: &Machine, args: &Args, set: bool) -> Result<Value> {
     if is_set(old, bit) == set {
         return Ok(args[0]);
     }
-    let mut new = old.to_owned();
-    new.extend((old.len()..=at).map(|_| ' '));
     let flipped = char::from(b' ' + ((byte - b' ') ^ 1 << (bit % PER_CHARACTER)));
-    new.replace_range(at..=at, flipped.encode_utf8(&mut [0]));
-    vm.new_string(&new)
+    let (all, mut new) = (vm.text(args[0]).unwrap_or(Text::new("")), vm.build_string(old.len().max(at + 1))?);
+    new.push(all.slice(0..at.min(old.len())))?;
+    if at > old.len() {
+        new.push(Text::new(&" ".repeat(at - old.len())))?;
+    }
+    new.push(Text::new(flipped.encode_utf8(&mut [0])))?;
+    new.push(all.slice((at + 1).min(old.len())..old.len()))?;
+    Ok(new.finish())
 }
 
 fn next_bit(vm: &mut Machine, args: &Args) -> Result<Value> {
     let bits = args.str(vm, 0)?;
     let (first, end) = (usize::try_from(args.int(vm, 1)?).map_or(0, |after| after + 1), bits.len() * PER_CHARACTER);
-    let found = (first..end).find(|&bit| is_set(bits, bit));
+    let found = bits.bytes().enumerate().skip(first / PER_CHARACTER).find_map(|(at, byte)| {
+        let passed = first.saturating_sub(at * PER_CHARACTER);
+        let set = (byte.wrapping_sub(b' ') & 0x3f) >> passed << passed;
+        (set != 0).then(|| at * PER_CHARACTER + set.trailing_zeros() as usize)
+    });
     vm.charge(found.unwrap_or(end).saturating_sub(first) / 16);
     Ok(vm.new_int(found.map_or(-1, |bit| bit as i64)))
 }

@@ -54,22 +54,30 @@ fn read_buffer(vm: &mut Machine, args: &Args) -> Result<Value> {
     let rest = offset(start, bytes.len()).and_then(|start| bytes.get(start..)).filter(|rest| !rest.is_empty());
     let (Some(rest), Ok(length)) = (rest, usize::try_from(length)) else { return Ok(Value::ZERO) };
     let part = if length == 0 { rest } else { &rest[..length.min(rest.len())] };
-    vm.new_string(&String::from_utf8_lossy(&part[..memchr::memchr(0, part).unwrap_or(part.len())]))
+    vm.new_string(&super::files::text_of(&part[..memchr::memchr(0, part).unwrap_or(part.len())]))
 }
 
 fn write_buffer(vm: &mut Machine, args: &Args) -> Result<Value> {
     let start = args.int(vm, 1)?;
-    let source = match vm.view(args[2]) {
-        View::Int(n) => (n as u32).to_be_bytes().to_vec(),
-        View::String(text) => text.as_bytes().to_vec(),
-        View::Buffer(bytes) => bytes.to_vec(),
+    let number = vm.int(args[2]).map(|n| (n as u32).to_be_bytes());
+    let source = match (vm.view(args[2]), &number) {
+        (_, Some(bytes)) => &bytes[..],
+        (View::String(text), _) => text.as_bytes(),
+        (View::Buffer(bytes), _) => bytes,
         _ => return Err(args.bad(vm, 2, "int or string or buffer")),
     };
     vm.charge(source.len() / 64);
-    if vm.str(args[0]).is_some() {
+    let Some(size) = vm.buffer(args[0]).map(<[u8]>::len) else {
+        let source = vm.str(args[0]).map(|_| source.to_vec()).ok_or_else(|| args.bad(vm, 0, "string or buffer"))?;
         return super::files::write_at(vm, args, start, &source);
+    };
+    let Some(start) = offset(start, size).filter(|&start| source.len() <= size.saturating_sub(start) && start <= size)
+    else {
+        return Ok(Value::ZERO);
+    };
+    match number.zip(vm.buffer_mut(args[0])) {
+        Some((bytes, buffer)) => buffer[start..][..bytes.len()].copy_from_slice(&bytes),
+        None => vm.copy_into_buffer(args[0], start, args[2]),
     }
-    let Some(bytes) = vm.buffer_mut(args[0]) else { return Err(args.bad(vm, 0, "string or buffer")) };
-    let place = offset(start, bytes.len()).and_then(|start| bytes.get_mut(start..)?.get_mut(..source.len()));
-    Ok(place.map(|place| place.copy_from_slice(&source)).is_some().into())
+    Ok(Value::ONE)
 }

@@ -219,7 +219,7 @@ fn unique_array(vm: &mut Machine, args: &Args) -> Result<Value> {
 fn unique_mapping(vm: &mut Machine, args: &Args) -> Result<Value> {
     let mut callback = Callback::new(vm, args, 1)?;
     let mut groups = group(vm, args, |vm, element| Ok(callback.call(vm, &[element])?.or(Some(Value::ZERO))))?;
-    // Programs can see that int keys come in ascending order.
+    // FluffOS shows small int keys in ascending order, and programs compare what it shows.
     groups.sort_by_key(|group| vm.int(group.0));
     let result = vm.new_mapping(groups.len())?;
     for (key, members) in groups {

@@ -2,14 +2,14 @@
 
 use std::io::{self, Read, Write};
 
-use flate2::Compression;
-use flate2::read::{MultiGzDecoder, ZlibDecoder};
-use flate2::write::{GzEncoder, ZlibEncoder};
+use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
+use flate2::write::GzEncoder;
+use flate2::{Compress, Compression, FlushCompress, Status};
 use hauki_interp::{Args, Machine, Result, Value, fail};
 
 use super::buffers::bytes_argument;
 use super::files::{MAX_FILE, path};
-use crate::world::{self, Access, Hosted};
+use crate::world::{self, Access, Hosted, World};
 
 efuns! {
     /// A string or buffer as a zlib stream.
@@ -50,11 +50,22 @@ fn read_up_to(decoder: impl Read, limit: usize) -> io::Result<Vec<u8>> {
 }
 
 fn compress(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let bytes = bytes_argument(vm, args, 0)?;
-    vm.charge(bytes.len() * 4 + 4096);
-    let mut encoder = ZlibEncoder::new(Vec::new(), Compression::default());
-    match encoder.write_all(bytes).and_then(|()| encoder.finish()) {
-        Ok(stream) => vm.new_buffer(&stream),
+    let (heap, world) = vm.split::<World>();
+    let bytes = bytes_argument(heap, args, 0)?;
+    heap.charge(bytes.len() * 4 + 4096);
+    // Making a compressor takes far longer than a short text does.
+    let compressor = world.efuns.compressor.get_or_insert_with(|| Compress::new(Compression::default(), true));
+    let mut stream = Vec::new();
+    let status = loop {
+        stream.reserve(bytes.len() / 2 + 64);
+        match compressor.compress_vec(&bytes[compressor.total_in() as usize..], &mut stream, FlushCompress::Finish) {
+            Ok(Status::Ok | Status::BufError) => {}
+            status => break status,
+        }
+    };
+    compressor.reset();
+    match status {
+        Ok(_) => heap.new_buffer(&stream),
         Err(cause) => fail!("compress(): {cause}."),
     }
 }

@@ -57,7 +57,8 @@ fn list(vm: &Machine, args: &Args, path: &MudPath) -> Result<Value> {
         if !detailed {
             return vm.new_string(name);
         }
-        let nearby = opened.as_ref().and_then(|opened| opened.metadata(name).ok());
+        let nearby =
+            opened.as_ref().and_then(|opened| opened.symlink_metadata(name).ok()).filter(|about| !about.is_symlink());
         let metadata =
             nearby.or_else(|| files.metadata(&MudPath::resolved(&format!("{}/{name}", folder.as_str()))?).ok());
         let size = metadata.as_ref().map_or(-2, |metadata| if metadata.is_dir() { -2 } else { metadata.len() as i64 });

@@ -71,50 +71,48 @@ fn arc(vm: &Heap, args: &Args, function: fn(f64) -> f64) -> Result<Value> {
     }
 }
 
-/// The elements of an array argument, if they are all numbers.
-fn vector(vm: &Heap, args: &Args, index: usize) -> Result<Option<Vec<f64>>> {
-    let elements = args.array(vm, index)?;
-    vm.charge(elements.len() / 4);
-    Ok(elements.iter().map(|&element| vm.number(element)).collect())
-}
-
-/// Both arguments as vectors. `task` is what cannot be done if their sizes differ.
-fn vectors(vm: &Heap, args: &Args, task: &str) -> Result<(Vec<f64>, Vec<f64>)> {
-    if args.array(vm, 0)?.len() != args.array(vm, 1)?.len() {
+/// The sum of `term` over the pairs of elements of both arguments. `task` is what cannot be done if their sizes differ.
+#[inline(always)]
+fn sum_pairs(vm: &Heap, args: &Args, task: &str, term: fn(f64, f64) -> f64) -> Result<f64> {
+    let (first, second) = (args.array(vm, 0)?, args.array(vm, 1)?);
+    if first.len() != second.len() {
         fail!("{}: cannot {task} vectors of different sizes.", args.name);
     }
-    match (vector(vm, args, 0)?, vector(vm, args, 1)?) {
-        (Some(a), Some(b)) => Ok((a, b)),
-        (first, _) => fail!("{}: invalid arg {}.", args.name, if first.is_none() { 1 } else { 2 }),
-    }
+    vm.charge(first.len() / 4);
+    let sum = first.iter().zip(second).try_fold(0.0, |sum, (&a, &b)| Some(sum + term(number(vm, a)?, number(vm, b)?)));
+    let Some(sum) = sum else {
+        fail!("{}: invalid arg {}.", args.name, if norm_of(vm, first).is_none() { 1 } else { 2 })
+    };
+    Ok(sum)
 }
 
-pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + a * b)
+#[inline(always)]
+fn number(vm: &Heap, value: Value) -> Option<f64> {
+    value.as_small().map(f64::from).or_else(|| vm.number(value))
 }
 
-pub(super) fn length(vector: &[f64]) -> f64 {
-    dot(vector, vector).sqrt()
+fn norm_of(vm: &Heap, vector: &[Value]) -> Option<f64> {
+    vm.charge(vector.len() / 4);
+    vector.iter().try_fold(0.0, |sum, &element| number(vm, element).map(|x| sum + x * x)).map(f64::sqrt)
 }
 
 fn norm(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let Some(vector) = vector(vm, args, 0)? else { fail!("norm: invalid argument 1.") };
-    Ok(vm.new_float(length(&vector)))
+    let Some(norm) = norm_of(vm, args.array(vm, 0)?) else { fail!("norm: invalid argument 1.") };
+    Ok(vm.new_float(norm))
 }
 
 fn dotprod(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let (a, b) = vectors(vm, args, "take the dotprod of")?;
-    Ok(vm.new_float(dot(&a, &b)))
+    Ok(vm.new_float(sum_pairs(vm, args, "take the dotprod of", |a, b| a * b)?))
 }
 
 fn distance(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let (mut a, b) = vectors(vm, args, "take the distance of")?;
-    a.iter_mut().zip(b).for_each(|(a, b)| *a -= b);
-    Ok(vm.new_float(length(&a)))
+    Ok(vm.new_float(sum_pairs(vm, args, "take the distance of", |a, b| (a - b) * (a - b))?.sqrt()))
 }
 
 fn angle(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let (a, b) = vectors(vm, args, "calculate the angle between")?;
+    let product = sum_pairs(vm, args, "calculate the angle between", |a, b| a * b)?;
+    let [a, b] =
+        [args[0], args[1]].map(|vector| vm.array(vector).and_then(|vector| norm_of(vm, vector)).unwrap_or(0.0));
     // Rounding can take the cosine of parallel vectors just past 1.
-    Ok(vm.new_float((dot(&a, &b) / (length(&a) * length(&b))).clamp(-1.0, 1.0).acos()))
+    Ok(vm.new_float((product / (a * b)).clamp(-1.0, 1.0).acos()))
 }

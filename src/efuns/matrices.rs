@@ -4,8 +4,6 @@ use std::array;
 
 use hauki_interp::{Args, Heap, Machine, Result, Value, fail};
 
-use super::math::{dot, length};
-
 efuns! {
     /// A new identity matrix: 16 floats, row by row. The other matrix efuns change such an array and return it.
     "float *id_matrix()", Pure => |vm, _| vm.new_array_from(16, IDENTITY.as_flattened().iter().map(|&x| vm.new_float(x)));
@@ -42,7 +40,10 @@ fn read(vm: &Heap, args: &Args) -> Result<Matrix> {
 
 fn store(vm: &mut Heap, array: Value, matrix: Matrix) -> Result<Value> {
     for (index, &x) in matrix.as_flattened().iter().enumerate() {
-        vm.set_element(array, index, vm.new_float(x))?;
+        // Most steps leave most elements as they are.
+        if vm.array(array).and_then(|old| vm.float(old[index])).is_none_or(|old| old.to_bits() != x.to_bits()) {
+            vm.set_element(array, index, vm.new_float(x))?;
+        }
     }
     Ok(array)
 }
@@ -76,6 +77,14 @@ fn rotate(vm: &mut Heap, args: &Args, axis: usize) -> Result<Value> {
     let (a, b, mut step) = ((axis + 1) % 3, (axis + 2) % 3, IDENTITY);
     (step[a][a], step[a][b], step[b][a], step[b][b]) = (cosine, sine, -sine, cosine);
     follow(vm, args, step)
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + a * b)
+}
+
+fn length(vector: &[f64]) -> f64 {
+    dot(vector, vector).sqrt()
 }
 
 fn unit(vector: Point) -> Point {

@@ -112,6 +112,7 @@ pub const FAMILIES: &[Family] = &[
 #[derive(Default)]
 pub struct State {
     clock: time::Clock,
+    compressor: Option<flate2::Compress>,
     databases: database::Databases,
     pub os_environment: os_environment::Changes,
     parser: parser::State,

@@ -77,22 +77,26 @@ impl Sorter<'_> {
     }
 }
 
+#[inline(always)]
 fn extreme(vm: &Heap, args: &Args, better: Ordering) -> Result<Value> {
     let (elements, wants_index) = (args.array(vm, 0)?, args.int(vm, 1)? != 0);
     if elements.is_empty() {
         fail!("Can't find {} of an empty array.", args.name);
     }
     vm.charge(elements.len() / 4);
-    let mut best = 0;
+    let (mut place, mut best) = (0, elements[0]);
     for (index, &element) in elements.iter().enumerate() {
-        if compare(vm, element, elements[best])? == Some(better) {
-            best = index;
+        let order = match (element.as_small(), best.as_small()) {
+            (Some(a), Some(b)) => Some(a.cmp(&b)),
+            _ => compare(vm, element, best)?,
+        };
+        if order == Some(better) {
+            (place, best) = (index, element);
         }
     }
-    Ok(if wants_index { vm.new_int(best as i64) } else { elements[best] })
+    Ok(if wants_index { vm.new_int(place as i64) } else { best })
 }
 
-#[inline]
 fn compare(vm: &Heap, a: Value, b: Value) -> Result<Option<Ordering>> {
     if let (Some(a), Some(b)) = (vm.int(a), vm.int(b)) {
         return Ok(Some(a.cmp(&b)));

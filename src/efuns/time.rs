@@ -1,5 +1,6 @@
 //! Clocks and calendars. The local time zone is read on first use.
 
+use std::cell::OnceCell;
 use std::time::Instant;
 
 use hauki_interp::{Args, Error, Machine, Result, Value, fail};
@@ -40,15 +41,16 @@ efuns! {
     "mapping rusage()", Pure => rusage;
 }
 
-/// When the VM started, by both of the system's clocks.
+/// When the VM started, by both of the system's clocks, and the local time zone.
 pub(super) struct Clock {
     started: Instant,
     started_at: Timestamp,
+    zone: OnceCell<TimeZone>,
 }
 
 impl Default for Clock {
     fn default() -> Self {
-        Self { started: Instant::now(), started_at: Timestamp::now() }
+        Self { started: Instant::now(), started_at: Timestamp::now(), zone: OnceCell::new() }
     }
 }
 
@@ -61,12 +63,16 @@ pub fn boot_time(world: &World) -> i64 {
     world.efuns.clock.started_at.as_second()
 }
 
+fn local_zone(vm: &Machine) -> &TimeZone {
+    clock(vm).zone.get_or_init(TimeZone::system)
+}
+
 fn time(vm: &mut Machine, _: &Args) -> Result<Value> {
-    Ok(vm.new_int(Timestamp::now().as_second()))
+    Ok(vm.new_int(std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64)))
 }
 
 fn perf_counter_ns(vm: &mut Machine, _: &Args) -> Result<Value> {
-    let Clock { started, started_at } = clock(vm);
+    let Clock { started, started_at, .. } = clock(vm);
     Ok(vm.new_int(started_at.as_nanosecond() as i64 + started.elapsed().as_nanos() as i64))
 }
 
@@ -98,7 +104,7 @@ fn describe(vm: &Machine, moment: Option<ZonedDateTime>) -> Result<Value> {
 
 fn ctime(vm: &mut Machine, args: &Args) -> Result<Value> {
     let seconds = if args.has(0) { args.int(vm, 0)? } else { Timestamp::now().as_second() };
-    describe(vm, in_zone(seconds, TimeZone::system()))
+    describe(vm, in_zone(seconds, local_zone(vm).clone()))
 }
 
 fn is_daylight_savings_time(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -106,10 +112,12 @@ fn is_daylight_savings_time(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn localtime(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let zone = TimeZone::system();
-    let Some(at) = in_zone(args.int(vm, 0)?, zone.clone()) else { return Ok(Value::NIL) };
-    let winter = is_summer(&at).then(|| zone.preceding(at.timestamp()).find(|change| !change.dst().is_dst())).flatten();
-    let standard = winter.map_or(at.offset(), |change| change.offset());
+    let Ok(moment) = Timestamp::from_second(args.int(vm, 0)?) else { return Ok(Value::NIL) };
+    let zone = local_zone(vm);
+    let rule = zone.to_offset_info(moment);
+    let (at, is_summer) = (rule.offset().to_datetime(moment), rule.dst().is_dst());
+    let winter = is_summer.then(|| zone.preceding(moment).find(|change| !change.dst().is_dst())).flatten();
+    let standard = winter.map_or(rule.offset(), |change| change.offset());
     let numbers: [i32; 9] = [
         at.second().into(),
         at.minute().into(),
@@ -121,8 +129,8 @@ fn localtime(vm: &mut Machine, args: &Args) -> Result<Value> {
         (at.day_of_year() - 1).into(),
         -standard.seconds(),
     ];
-    let name = vm.new_string(zone.to_offset_info(at.timestamp()).abbreviation())?;
-    vm.new_array_from(11, numbers.into_iter().map(Value::small).chain([name, is_summer(&at).into()]))
+    let name = vm.new_string(rule.abbreviation())?;
+    vm.new_array_from(11, numbers.into_iter().map(Value::small).chain([name, is_summer.into()]))
 }
 
 const CTIME: &str = "%a %b %e %H:%M:%S %Y";
@@ -147,7 +155,7 @@ fn without_locale(format: &str) -> String {
 
 fn strftime(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (pattern, seconds) = (args.str(vm, 0)?, args.int(vm, 1)?);
-    let Some(moment) = in_zone(seconds, TimeZone::system()) else {
+    let Some(moment) = in_zone(seconds, local_zone(vm).clone()) else {
         fail!("strftime(): {seconds} is outside the calendar.")
     };
     format(vm, &moment, &without_locale(pattern))

@@ -119,6 +119,16 @@ impl Heap {
         self.node_of(value, Tag::Box, Kind::Buffer).map(|node| self.payload_mut(node, node.len as usize))
     }
 
+    /// Writes the bytes of a string or buffer over those of `buffer` from `start` on, if they fit.
+    pub fn copy_into_buffer(&mut self, buffer: Value, start: usize, source: Value) {
+        let Some(source) = self.str(source).map(str::as_bytes).or_else(|| self.buffer(source)) else { return };
+        let (from, len) = (source.as_ptr(), source.len());
+        if self.buffer(buffer).and_then(|bytes| bytes.get(start..)?.get(..len)).is_some() {
+            // SAFETY: both ranges lie in live blocks, and `&mut self` rules out any other slice of them.
+            unsafe { self.address::<u8>(self.node(buffer).data).add(start).copy_from(from, len) };
+        }
+    }
+
     /// A reference is a container and a key, or an object and a variable's index; never an address.
     pub(crate) fn make_reference(&self, container: Value, key: Value) -> Result<Value> {
         let handle = self.take_node(Tag::Box).ok_or_else(out_of_memory)?;

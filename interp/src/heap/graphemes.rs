@@ -35,23 +35,26 @@ fn stands_alone(character: char) -> bool {
         | 0x4e00..0xa000 | 0xac00..0xd7a4 | 0xff01..0xff61)
 }
 
+/// How many graphemes past the wanted one are found at the same time.
+const AHEAD: usize = 8;
+
 #[derive(Default)]
 pub(super) struct Positions {
     string: Option<Value>,
-    /// The byte offset of each grapheme, then the length.
+    /// The byte offset of each grapheme so far, then the end of the last.
     offsets: Vec<u32>,
 }
 
 impl Positions {
-    /// Brings the table up to date with a string that may have grown.
-    fn cover(&mut self, text: &str) {
-        if self.offsets.last() == Some(&(text.len() as u32)) {
+    /// Extends the table past `position`, or to the end of a string that may have grown.
+    fn cover(&mut self, text: &str, position: usize) {
+        if self.offsets.last() == Some(&(text.len() as u32)) || self.offsets.len().saturating_sub(1) > position {
             return;
         }
         // What was appended may have joined the last grapheme.
         self.offsets.pop();
         let mut at = self.offsets.pop().unwrap_or(0) as usize;
-        while at < text.len() {
+        while at < text.len() && self.offsets.len() <= position.saturating_add(AHEAD) {
             self.offsets.push(at as u32);
             at += first_grapheme(&text[at..]);
         }
@@ -60,7 +63,7 @@ impl Positions {
 }
 
 impl Heap {
-    fn with_offsets<T>(&self, string: Value, read: impl FnOnce(&[u32]) -> T) -> T {
+    fn with_offsets<T>(&self, string: Value, position: usize, read: impl FnOnce(&[u32]) -> T) -> T {
         let mut recent = self.positions.borrow_mut();
         let found = recent.iter().position(|positions| positions.string == Some(string));
         let last = recent.len() - 1;
@@ -70,7 +73,7 @@ impl Heap {
             recent[0].offsets.clear();
             self.edit(string, |node| node.state |= Node::INDEXED);
         }
-        recent[0].cover(self.str(string).unwrap_or_default());
+        recent[0].cover(self.str(string).unwrap_or_default(), position);
         read(&recent[0].offsets)
     }
 
@@ -84,7 +87,7 @@ impl Heap {
     #[inline]
     pub fn length(&self, string: Value) -> usize {
         match self.str(string) {
-            Some(_) if !self.is_simple(string) => self.with_offsets(string, |offsets| offsets.len() - 1),
+            Some(_) if !self.is_simple(string) => self.with_offsets(string, usize::MAX, |offsets| offsets.len() - 1),
             text => text.map_or(0, str::len),
         }
     }
@@ -93,9 +96,8 @@ impl Heap {
     #[inline]
     pub fn byte_offset(&self, string: Value, position: usize) -> usize {
         match self.str(string) {
-            Some(text) if !self.is_simple(string) => {
-                self.with_offsets(string, |offsets| offsets.get(position).map_or(text.len(), |&at| at as usize))
-            }
+            Some(text) if !self.is_simple(string) => self
+                .with_offsets(string, position, |offsets| offsets.get(position).map_or(text.len(), |&at| at as usize)),
             text => position.min(text.map_or(0, str::len)),
         }
     }
@@ -107,7 +109,8 @@ impl Heap {
         if self.is_simple(string) {
             return (offset <= text.len()).then_some(offset);
         }
-        self.with_offsets(string, |offsets| offsets.binary_search(&(offset as u32)).ok())
+        // No grapheme is shorter than a byte.
+        self.with_offsets(string, offset, |offsets| offsets.binary_search(&(offset as u32)).ok())
     }
 }
 

@@ -42,9 +42,13 @@ impl Heap {
             View::Array(elements) => Ok(elements[self.bounded("Array", key, elements.len())?]),
             View::Buffer(bytes) => Ok(Value::small(bytes[self.bounded("Buffer", key, bytes.len())?].into())),
             View::String(text) => {
-                // The position just past the end reads as 0.
-                let position = self.bounded("String", key, self.length(container) + 1)?;
-                character(&text[self.byte_range(container, position..position + 1)])
+                let position = self.bounded("String", key, text.len() + 1)?;
+                let bytes = self.byte_range(container, position..position + 1);
+                if bytes.is_empty() {
+                    // The position just past the end reads as 0.
+                    self.bounded("String", key, self.length(container) + 1)?;
+                }
+                character(&text[bytes])
             }
             _ => Err(self.cannot_index(container)),
         }
@@ -147,10 +151,15 @@ impl Heap {
 
     #[inline(never)]
     fn any_range(&self, sequence: Value, first: Value, last: Option<Value>) -> Result<Value> {
-        let positions = self.positions(sequence, first, last)?;
-        if let Some(all) = self.text(sequence) {
-            return self.make_text(all.slice(self.byte_range(sequence, positions)));
+        // Counting a string's graphemes takes a walk over all of it, which a range does not need.
+        if let (Some(all), Some(first), Some(end)) =
+            (self.text(sequence), self.int(first), self.int(last.unwrap_or(Value::ZERO)))
+        {
+            let positions = clamp(all.len() as i64, first, if last.is_some() { end } else { i64::MAX });
+            let end = if last.is_some() { self.byte_offset(sequence, positions.end) } else { all.len() };
+            return self.make_text(all.slice(self.byte_offset(sequence, positions.start)..end));
         }
+        let positions = self.positions(sequence, first, last)?;
         match self.buffer(sequence) {
             Some(bytes) => self.make_buffer(positions.len(), |to| to.copy_from_slice(&bytes[positions])),
             None => self.make_array(&[&self.array(sequence).unwrap_or_default()[positions]]),

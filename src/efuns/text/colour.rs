@@ -5,8 +5,8 @@ use std::ops::Range;
 use hauki_interp::isa::Origin;
 use hauki_interp::{Args, Heap, Machine, Result, Value};
 
-use super::check_length;
 use super::width::{first_cell, plain_within};
+use super::{check_length, split};
 use crate::world::Hosted;
 use crate::world::calls::{call_named, takes_callback};
 
@@ -25,16 +25,16 @@ const MAX_CARRIED: usize = 256;
 const TAB: usize = 8;
 
 fn terminal_colour(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let (replaced, codes) = (replaced_pieces(vm, args)?, args.mapping(vm, 1)?);
-    let text = args.str(vm, 0)?;
+    let (has_marks, _) = (vm.search(args.str(vm, 0)?, MARK).is_some(), args.mapping(vm, 1)?);
     let (wrap, indent) = (args.int(vm, 2)?, args.int(vm, 3)?);
-    let code = |key: &str| vm.str(codes.get(vm.find_symbol(key)?)?);
-    let width = if wrap == 0 { 0 } else { wrap.unsigned_abs().clamp(2, u32::MAX.into()) as usize };
-    let has_marks = vm.search(text, MARK).is_some();
-    vm.charge(text.len() / 8);
-    if !has_marks && width == 0 {
+    vm.charge(args.str(vm, 0)?.len() / 8);
+    if !has_marks && wrap == 0 {
         return Ok(args[0]);
     }
+    let replaced = if has_marks { replaced_pieces(vm, args)? } else { None };
+    let (text, codes) = (args.str(vm, 0)?, args.mapping(vm, 1)?);
+    let code = |key: &str| vm.str(codes.get(vm.find_symbol(key)?)?);
+    let width = if wrap == 0 { 0 } else { wrap.unsigned_abs().clamp(2, u32::MAX.into()) as usize };
     let mut lines = Lines {
         heap: vm,
         width,
@@ -72,13 +72,14 @@ fn pieces<'a>(heap: &'a Heap, mut text: &'a str) -> impl Iterator<Item = &'a str
     all.filter(|piece| !piece.is_empty())
 }
 
-/// The pieces as the object would have them, if there are marks and it has a say.
+/// The pieces as the object would have them, if it has a say.
 fn replaced_pieces(vm: &mut Machine, args: &Args) -> Result<Option<Vec<Value>>> {
-    let Some((object, replace)) = vm.this_object().zip(vm.find_symbol("terminal_colour_replace")) else {
-        return Ok(None);
+    let (object, (heap, state)) = (vm.current_oid(), split(vm));
+    let replace = match &mut state.colour_replace {
+        Some(name) => *name,
+        unset => *unset.insert(heap.pin(heap.new_symbol("terminal_colour_replace")?)),
     };
-    let replace = vm.keep(replace);
-    if vm.search(args.str(vm, 0)?, MARK).is_none() || !takes_callback(vm, object, replace) {
+    if !vm.is_alive(object) || !takes_callback(vm, object, replace) {
         return Ok(None);
     }
     let pieces = pieces(vm, args.str(vm, 0)?).map(|piece| vm.new_substring(args[0], piece));

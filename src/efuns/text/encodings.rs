@@ -99,7 +99,10 @@ impl Codec {
             }
             Self::Utf16(order) => {
                 let bytes = if order == Order::Big { u16::to_be_bytes } else { u16::to_le_bytes };
-                marked(order).collect::<String>().encode_utf16().flat_map(bytes).collect()
+                let units = (order == Order::Marked).then_some(0xfeff).into_iter().chain(text.encode_utf16());
+                let mut pairs = Vec::with_capacity(text.len() + 1);
+                units.for_each(|unit| pairs.push(bytes(unit)));
+                pairs.into_flattened().into()
             }
             Self::Utf32(order) => {
                 let bytes = if order == Order::Big { u32::to_be_bytes } else { u32::to_le_bytes };

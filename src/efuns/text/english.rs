@@ -9,7 +9,7 @@ efuns! {
     "string query_num(int, int = 0)", Pure => query_num;
 }
 
-/// Words that the endings do not cover, in any case.
+/// Words that the endings do not cover, in any case. They are sorted.
 #[rustfmt::skip]
 const IRREGULAR: &[(&str, &str)] = &[
     ("are", "is"), ("bonus", "bonuses"), ("bus", "buses"), ("child", "children"), ("datum", "data"), ("deer", "deer"),
@@ -27,14 +27,18 @@ fn pluralize(vm: &mut Machine, args: &Args) -> Result<Value> {
         return Ok(Value::ZERO);
     }
     let phrase = ["a ", "A ", "an ", "An "].iter().find_map(|article| phrase.strip_prefix(article)).unwrap_or(phrase);
-    let (head, tail) = phrase.split_at(phrase.find(" of ").unwrap_or(phrase.len()));
-    let (dropped, added) = plural_ending(head.rsplit(' ').next().unwrap_or(head));
+    let (head, tail) = phrase.split_at(vm.search(phrase, " of ").unwrap_or(phrase.len()));
+    let (dropped, added) =
+        plural_ending(&head[head.bytes().rposition(|byte| byte == b' ').map_or(0, |space| space + 1)..]);
     vm.new_string(&[&head[..head.len() - dropped], added, tail].concat())
 }
 
 /// How many bytes to drop from a word, and what to add.
 fn plural_ending(word: &str) -> (usize, &'static str) {
-    if let Some((one, many)) = IRREGULAR.iter().find(|(one, _)| one.eq_ignore_ascii_case(word)) {
+    let initial = word.bytes().next().unwrap_or(0).to_ascii_lowercase();
+    let alike = IRREGULAR[IRREGULAR.partition_point(|(one, _)| one.as_bytes()[0] < initial)..].iter();
+    let mut alike = alike.take_while(|(one, _)| one.as_bytes()[0] == initial);
+    if let Some((one, many)) = alike.find(|(one, _)| one.eq_ignore_ascii_case(word)) {
         let common = one.bytes().zip(many.bytes()).take_while(|(a, b)| a == b).count();
         return (one.len() - common, &many[common..]);
     }

@@ -16,8 +16,12 @@ efuns! {
 }
 
 fn digest<D: Digest>(data: &[u8]) -> String {
-    let digits = D::digest(data).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+    let digest = D::digest(data);
+    let mut text = String::with_capacity(2 * digest.len());
+    for digit in digest.iter().flat_map(|byte| [byte >> 4, byte & 15]) {
+        text.push(char::from(b"0123456789abcdef"[usize::from(digit)] & 0x7f));
+    }
+    text
 }
 
 fn hash(vm: &mut Machine, args: &Args) -> Result<Value> {

@@ -27,6 +27,8 @@ const MAX_DEPTH: usize = 100;
 #[derive(Default)]
 pub struct State {
     scratch: Scratch,
+    /// The name of `terminal_colour`'s apply, pinned.
+    colour_replace: Option<Value>,
     print_formats: Cache<sprintf::Format>,
     scan_formats: Cache<sscanf::Format>,
     patterns: patterns::Patterns,

@@ -4,7 +4,7 @@ use hauki_interp::{Args, Heap, Machine, Result, Text, Value, fail};
 use memchr::memmem;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{check_length, text_argument, width};
+use super::{check_length, split, text_argument, width};
 use crate::config::Int;
 use crate::world::Hosted;
 
@@ -24,7 +24,7 @@ efuns! {
     "string *explode_reversible(string, string)", Pure => |vm, args| explode(vm, args, 0);
     /// Joins the strings of an array with a delimiter, skipping other elements. Given a function, folds the array from
     /// the left, starting from the third argument if there is one.
-    "mixed implode(mixed *, string|function, mixed?)", Any => implode;
+    "mixed implode(mixed *, string|function, mixed?)", Lpc => "implode";
     /// Replaces a substring: everywhere, the first N times, or from the Nth to the Mth time (0 means the last).
     /// A result past the string limit is undefined.
     "string replace_string(string, string, string, ...)", Constant => replace_string;
@@ -53,7 +53,7 @@ efuns! {
     /// The value under the longest key that matches a path: the path itself, or a folder above it, ending in a slash.
     "mixed match_path(mapping, string)", Pure => match_path;
     "mixed __sum(mixed, ...)", Constant => |vm, args| vm.new_sum(args[0], args.rest(1));
-    "string __join(mixed, mixed)", Pure => |vm, args| join(vm, &Args { name: "implode", ..*args });
+    "string __join(mixed, mixed, ...)", Pure => |vm, args| join(vm, &Args { name: "implode", ..*args });
 }
 
 /// Up to `ignored` delimiters at the start give no piece, nor does one at the end unless that is 0.
@@ -103,12 +103,9 @@ fn characters(heap: &Heap, string: Value, all: Text) -> Result<Value> {
     Ok(pieces.finish())
 }
 
-fn implode(vm: &mut Machine, args: &Args) -> Result<Value> {
-    if vm.str(args[1]).is_some() { join(vm, args) } else { fold(vm, args) }
-}
-
 fn join(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let (elements, delimiter) = (args.array(vm, 0)?, text_argument(vm, args, 1)?);
+    let elements = args.array(vm, 0)?;
+    let delimiter = vm.text(args[1]).ok_or_else(|| args.bad(vm, 1, "string or function"))?;
     if args.has(2) {
         fail!("Third argument to implode() is illegal with implode(array, string)");
     }
@@ -130,26 +127,6 @@ fn join(vm: &mut Machine, args: &Args) -> Result<Value> {
         out.push(piece)?;
     }
     Ok(out.finish())
-}
-
-fn fold(vm: &mut Machine, args: &Args) -> Result<Value> {
-    args.array(vm, 0)?;
-    if vm.closure(args[1]).is_none() {
-        return Err(args.bad(vm, 1, "string or function"));
-    }
-    let element = |vm: &Machine, array, index: usize| vm.array(array)?.get(index).copied();
-    let Some(first) = args.values.get(2).copied().or(element(vm, args[0], 0)) else { return Ok(Value::ZERO) };
-    // Holds the running result while each call's temporaries are released.
-    let holder = vm.new_array(&[first])?;
-    let (mark, mut result, mut index) = (vm.mark(), first, usize::from(!args.has(2)));
-    while let Some(next) = element(vm, args[0], index) {
-        let next = vm.keep(next);
-        result = vm.call_closure(args[1], &[result, next])?;
-        vm.set_element(holder, 0, result)?;
-        vm.release_to(mark);
-        index += 1;
-    }
-    Ok(result)
 }
 
 pub(super) fn replace_string(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -244,8 +221,11 @@ fn strcmp(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn common_prefix(first: &[u8], second: &[u8]) -> usize {
-    let (a, b) = (first.as_chunks::<16>().0, second.as_chunks::<16>().0);
-    let start = 16 * a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    fn skip<const STEP: usize>(first: &[u8], second: &[u8], from: usize) -> usize {
+        let (a, b) = (first[from..].as_chunks::<STEP>().0, second[from..].as_chunks::<STEP>().0);
+        from + STEP * a.iter().zip(b).take_while(|(a, b)| a == b).count()
+    }
+    let start = skip::<8>(first, second, skip::<1024>(first, second, 0));
     start + first[start..].iter().zip(&second[start..]).take_while(|(a, b)| a == b).count()
 }
 
@@ -281,7 +261,16 @@ fn trim<const START: bool, const END: bool>(vm: &mut Machine, args: &Args) -> Re
 fn repeat_string(vm: &mut Machine, args: &Args) -> Result<Value> {
     let text = args.str(vm, 0)?;
     let most = (vm.limits().string_bytes as usize).checked_div(text.len()).unwrap_or(0);
-    vm.new_string(&text.repeat(args.int(vm, 1)?.clamp(0, most as i64) as usize))
+    let times = args.int(vm, 1)?.clamp(0, most as i64) as usize;
+    let (heap, state) = split(vm);
+    state.scratch.string(heap, |out| {
+        let text = args.str(heap, 0)?;
+        out.push_str(if times == 0 { "" } else { text });
+        while let missing @ 1.. = text.len() * times - out.len() {
+            out.extend_from_within(..missing.min(out.len()));
+        }
+        Ok(())
+    })
 }
 
 fn string_difference(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -316,7 +305,7 @@ fn match_path(vm: &mut Machine, args: &Args) -> Result<Value> {
     }
     let folders = path.rmatch_indices('/').map(|(slash, _)| &path[..=slash]);
     for key in [path.as_str()].into_iter().chain(folders).filter(|key| !key.is_empty()) {
-        if let Some(value) = mapping.get(vm.new_string(key)?) {
+        if let Some(value) = vm.find_symbol(key).and_then(|key| mapping.get(key)) {
             return Ok(value);
         }
     }

@@ -311,7 +311,7 @@ fn call_by_name(vm: &mut Machine, args: &Args, given: &[Value]) -> Result<Value>
 
 /// A group inside one that was replaced goes with it.
 fn replace_groups(heap: &Heap, text: &str, groups: &[Option<Range<usize>>], replacements: &[Value]) -> Result<Value> {
-    let (mut out, mut done) = (String::new(), 0);
+    let (mut out, mut done) = (String::with_capacity(text.len() + 32), 0);
     for (group, &replacement) in groups.iter().zip(replacements) {
         if let Some(group) = group.as_ref().filter(|group| group.start >= done) {
             out.extend([&text[done..group.start], heap.str(replacement).unwrap_or_default()]);

@@ -71,6 +71,9 @@ impl<'a> Reader<'a> {
     }
 
     fn number(&mut self) -> Result<Value> {
+        if let Some(number) = self.short_number() {
+            return Ok(number);
+        }
         let sign = usize::from(self.rest.starts_with('-'));
         let is_word = ["inf", "nan"].iter().any(|word| self.rest[sign..].starts_with(word));
         let digits = self.rest.bytes().take_while(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e'));
@@ -81,6 +84,32 @@ impl<'a> Reader<'a> {
             false => text.parse().ok().map(|n| self.heap.new_int(n)),
         };
         number.ok_or_else(|| self.illegal("numeric"))
+    }
+
+    /// A number of up to 15 digits and no exponent. Its digits and the power of ten are exact floats, so their quotient
+    /// is rounded correctly.
+    #[inline]
+    fn short_number(&mut self) -> Option<Value> {
+        let text = self.rest.strip_prefix('-').unwrap_or(self.rest);
+        let (mut digits, mut unit, mut len) = (0_i64, None, 0);
+        for byte in text.bytes() {
+            match byte {
+                _ if len > 15 => return None,
+                b'0'..=b'9' => {
+                    (digits, unit) = (digits * 10 + i64::from(byte - b'0'), unit.map(|unit: f64| unit * 10.0))
+                }
+                b'.' if unit.is_none() && len > 0 => unit = Some(1.0),
+                b',' | b':' => break,
+                _ => return None,
+            }
+            len += 1;
+        }
+        let sign = if text.len() < self.rest.len() { -1 } else { 1 };
+        self.rest = text.get(len..).filter(|_| len > 0)?;
+        Some(match unit {
+            Some(unit) => self.heap.new_float((digits as f64 / unit).copysign(sign as f64)),
+            None => self.heap.new_int(digits * sign),
+        })
     }
 
     fn list(

@@ -71,6 +71,13 @@ impl Default for Size {
     }
 }
 
+#[derive(PartialEq)]
+pub struct Pad {
+    pub text: Box<str>,
+    /// What one repetition counts for: at least 1. As in FluffOS, an escaped character counts for nothing.
+    pub columns: usize,
+}
+
 #[derive(Default, PartialEq)]
 pub struct Field {
     pub conversion: Conversion,
@@ -83,7 +90,7 @@ pub struct Field {
     /// What stands before a number that is not negative.
     pub sign: &'static str,
     /// What to pad with, if not spaces.
-    pub pad: Option<Box<str>>,
+    pub pad: Option<Pad>,
     /// The value is an array, whose every element is formatted.
     pub each: bool,
     /// It has no modifier.
@@ -164,7 +171,7 @@ impl Parser<'_> {
     /// A size whose leading zero asks for padding with zeros.
     fn padded_size(&mut self, field: &mut Field) -> Result<Size> {
         if self.rest.next_if_eq(&'0').is_some() {
-            field.pad = Some("0".into());
+            field.pad = Some(Pad { text: "0".into(), columns: 1 });
             if !matches!(self.rest.peek(), Some('0'..='9' | '*')) {
                 return Ok(Size::default());
             }
@@ -181,13 +188,16 @@ impl Parser<'_> {
         size.map(|size| Size::Fixed(size as usize)).ok_or_else(|| self.error("Expected precision not found."))
     }
 
-    fn pad(&mut self) -> Result<Box<str>> {
-        let mut pad = String::new();
+    fn pad(&mut self) -> Result<Pad> {
+        let (mut pad, mut escapes) = (String::new(), 0);
         loop {
             match self.next()? {
-                '\\' => pad.push(self.next()?),
+                '\\' => {
+                    pad.push(self.next()?);
+                    escapes += 1;
+                }
                 '\'' if width(&pad) == 0 => return Err(self.error("Null pad string specified.")),
-                '\'' => return Ok(pad.into()),
+                '\'' => return Ok(Pad { columns: width(&pad).saturating_sub(escapes).max(1), text: pad.into() }),
                 character => pad.push(character),
             }
         }

@@ -4,7 +4,7 @@
 use hauki_interp::{Heap, Result};
 use unicode_linebreak::linebreaks;
 
-use super::format::{Align, Field};
+use super::format::{Align, Field, Pad};
 use crate::efuns::text::check_length;
 use crate::efuns::text::width::{cells, first_cell, plain_within, truncate, width};
 
@@ -101,9 +101,10 @@ impl<'a> Page<'a> {
 
     /// Fills `columns`. A gap that wide characters leave goes on the side away from the text that is padded.
     #[inline]
-    fn pad(&mut self, pad: Option<&str>, columns: usize, leads: bool) -> Result<()> {
-        let Some(pad) = pad.filter(|_| columns > 0) else { return self.spaces(columns) };
-        let pad_columns = width(pad).max(1);
+    fn pad(&mut self, pad: Option<&Pad>, columns: usize, leads: bool) -> Result<()> {
+        let Some(Pad { text: pad, columns: pad_columns }) = pad.filter(|_| columns > 0) else {
+            return self.spaces(columns);
+        };
         let (whole, mut gap, mut end) = (columns / pad_columns, columns % pad_columns, 0);
         check_length(self.heap, self.out.len().saturating_add(whole.saturating_mul(pad.len())))?;
         for (cell, cell_columns) in cells(pad) {
@@ -113,7 +114,7 @@ impl<'a> Page<'a> {
             (end, gap) = (end + cell.len(), gap - cell_columns);
         }
         self.spaces(if leads { gap } else { 0 })?;
-        self.out.extend(std::iter::repeat_n(pad, whole).chain([&pad[..end]]));
+        self.out.extend(std::iter::repeat_n(&**pad, whole).chain([&pad[..end]]));
         self.spaces(if leads { 0 } else { gap })
     }
 
@@ -139,9 +140,9 @@ impl<'a> Page<'a> {
             Align::Centre => spare.div_ceil(2),
             Align::CentreLeft => spare / 2,
         };
-        self.pad(field.pad.as_deref(), before, true)?;
+        self.pad(field.pad.as_ref(), before, true)?;
         self.out.push_str(text);
-        self.pad(field.pad.as_deref(), if trailing { spare - before } else { 0 }, false)
+        self.pad(field.pad.as_ref(), if trailing { spare - before } else { 0 }, false)
     }
 
     /// Starts a column. The precision, if any, is where its lines wrap.
@@ -190,7 +191,7 @@ impl<'a> Page<'a> {
                 }
                 *row += 1;
                 self.pad(
-                    field.pad.as_deref(),
+                    field.pad.as_ref(),
                     if filled { block.width.saturating_sub(*columns * *cell) } else { 0 },
                     false,
                 )
