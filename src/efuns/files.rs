@@ -48,7 +48,7 @@ pub(super) fn text_of(bytes: &[u8]) -> Cow<'_, str> {
 fn read_file(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (first, count) = (args.int(vm, 1)?, args.int(vm, 2)?);
     let Some((file, size)) = open(vm, args)? else { return Ok(Value::ZERO) };
-    let limit = vm.world().config.size(Int::MaxReadFileSize);
+    let limit = vm.world().config.size(Int::MaxReadFileSize).min(vm.limits().string_bytes as usize);
     let Ok(bytes) = read_enough(&file, size, (first, count), limit) else { return Ok(Value::ZERO) };
     vm.charge(bytes.len() / 16);
     let Some(part) = lines(&bytes, first, count) else { return Ok(Value::ZERO) };

@@ -212,7 +212,7 @@ pub fn fire_due(vm: &mut Machine) -> Result<()> {
         migration::settle(vm)?;
         vm.release_to(mark);
         let world = vm.world_mut();
-        if world.timers.wait() != Some(Duration::ZERO) {
+        if world.timers.wait() != Some(Duration::ZERO) || world.jobs.are_pending() {
             return Ok(());
         }
         world.budget.restart();

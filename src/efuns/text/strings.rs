@@ -76,6 +76,9 @@ fn explode(vm: &Heap, args: &Args, ignored: usize) -> Result<Value> {
         if at > start || count >= ignored || pieces.size() > 0 {
             pieces.push_text(all.slice(start..at))?;
         }
+        if pieces.size() == vm.limits().elements as usize {
+            return Ok(pieces.finish());
+        }
         (start, count) = (at + delimiter.len(), count + 1);
         from = start;
     }

@@ -302,10 +302,11 @@ fn pcre_replace_callback(vm: &mut Machine, args: &Args) -> Result<Value> {
     replace_groups(vm, args.str(vm, 0)?, groups, &texts)
 }
 
-/// Calls the function that argument 2 names, in the object that argument 3 is or names.
+/// Calls the function that argument 2 names, in the object that argument 3 is or names, or else in this one.
 fn call_by_name(vm: &mut Machine, args: &Args, given: &[Value]) -> Result<Value> {
     args.str(vm, 2)?;
-    let oid = calls::resolve(vm, args[3])?.ok_or_else(|| args.bad(vm, 3, "object or the name of one"))?;
+    let target = if args.has(3) { calls::resolve(vm, args[3])? } else { Some(vm.current_oid()) };
+    let oid = target.ok_or_else(|| args.bad(vm, 3, "object or the name of one"))?;
     calls::call_back(vm, oid, args[2], given, Origin::Efun)
 }
 
