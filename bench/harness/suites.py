@@ -68,6 +68,7 @@ class Suite:
 SUITES = {
     "workloads": Suite(BENCH / "workloads"),
     "varied": Suite(BENCH / "varied"),
+    "assorted": Suite(BENCH / "assorted"),
     "cliffs": Suite(
         BENCH / "cliffs",
         engines=("jit", "interp"),
