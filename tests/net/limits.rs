@@ -35,19 +35,22 @@ fn an_endless_line_is_ignored() {
 }
 
 #[test]
-fn a_flood_gets_one_command_for_each_of_anothers() {
+fn a_flood_gets_its_turn_and_no_more() {
     let user = r#"
         int count;
         int counted() { return count; }
         void write_prompt() {}
-        void add() { count++; }
+        void gmcp() { count++; }
         void tell() { note(users()[0]->counted()); }"#;
-    let game = Game::new(TELNET, user);
-    let (mut flooder, mut player) = (game.user(), game.user());
-    flooder.send("/add\n".repeat(10_000));
-    player.send("/tell\n/tell\n");
-    let [before, after] = [(); 2].map(|()| player.until("\r\n").parse::<u32>().unwrap());
-    assert!(after - before <= 1);
+    for (piece, share) in [("/gmcp\n", 1), ("\u{ff}\u{fa}\u{c9}\u{ff}\u{f0}", 16)] {
+        let game = Game::new(TELNET, user);
+        let (mut flooder, mut player) = (game.user(), game.user());
+        flooder.send(piece.repeat(10_000));
+        player.send("/tell\n/tell\n");
+        let [before, after] = [(); 2].map(|()| player.until("\r\n").parse::<u32>().unwrap());
+        assert!(after - before <= share);
+        flooder.ask("/tell", "10000\r\n");
+    }
 }
 
 #[test]

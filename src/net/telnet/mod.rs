@@ -130,7 +130,11 @@ impl Telnet {
                 self.subnegotiate(MCCP2, &[], wire);
                 self.compressor = Some(Box::new(Compress::new(Compression::fast(), true)));
             }
-            (Some(false), Side::Server, MCCP2) => self.end_compression(wire),
+            (Some(false), Side::Server, MCCP2) => {
+                self.end_compression(wire);
+                // For good, since starting is too costly to be done over and over.
+                self.request(side, option, false, wire);
+            }
             (Some(true), ..) => notices.push(Notice::Enabled(option)),
             _ => {}
         }

@@ -58,6 +58,8 @@ pub struct Connection {
     pub snooper: Option<Oid>,
     pub(super) protocol: Protocol,
     pub(super) input: Input,
+    /// Those that the game has yet to hear of.
+    pub(super) notices: Vec<Notice>,
     /// Why nothing more can be sent or received.
     pub(super) fault: Option<std::io::Error>,
     pub(super) is_leaving: bool,
@@ -83,6 +85,7 @@ impl Connection {
             snooper: None,
             protocol,
             input: Input::default(),
+            notices: Vec::new(),
             fault: None,
             is_leaving: false,
             is_waiting: false,
@@ -159,15 +162,17 @@ impl Connection {
     }
 
     /// Reads once. `None` if nothing has come, and then the loop is woken when something does.
-    pub(super) fn read(&mut self, traffic: &mut Traffic) -> Option<std::io::Result<Vec<Notice>>> {
+    pub(super) fn read(&mut self, traffic: &mut Traffic) -> Option<std::io::Result<()>> {
         let mut space = [MaybeUninit::uninit(); READ_SIZE];
-        let (mut buffer, mut notices) = (ReadBuf::uninit(&mut space), Vec::new());
+        let mut buffer = ReadBuf::uninit(&mut space);
         let Poll::Ready(result) = self.link.read(&mut buffer, traffic) else { return None };
         match &mut self.telnet {
-            Some(telnet) => telnet.receive(buffer.filled(), &mut self.input.bytes, &mut notices, &mut self.link.output),
+            Some(telnet) => {
+                telnet.receive(buffer.filled(), &mut self.input.bytes, &mut self.notices, &mut self.link.output)
+            }
             None => self.input.bytes.extend_from_slice(buffer.filled()),
         }
-        Some(result.map(|()| notices))
+        Some(result)
     }
 
     /// The link, with the last words in it, unless it is broken.

@@ -10,14 +10,19 @@ use crate::world::{Hosted, World, evaluation, master};
 /// Starts a subnegotiation that asks, and one that answers.
 const SEND: u8 = 1;
 const IS: u8 = 0;
+/// A compressor takes some 300 KiB, so a client that finds more than this many connected is not offered one.
+const MAX_COMPRESSED: usize = 200;
+/// The most variables that are taken from one message of NEW-ENVIRON.
+const MAX_VARIABLES: usize = 64;
 
 pub fn offer(World { net, config, .. }: &mut World, id: Id) {
+    let has_room = net.users.all().len() <= MAX_COMPRESSED;
     let Some(connection) = net.writable(id) else { return };
     let options = [
         (Side::Client, telnet::TERMINAL_TYPE, true),
         (Side::Client, telnet::WINDOW_SIZE, true),
         (Side::Client, telnet::NEW_ENVIRON, true),
-        (Side::Server, telnet::MCCP2, connection.protocol == Protocol::Telnet),
+        (Side::Server, telnet::MCCP2, has_room && connection.protocol == Protocol::Telnet),
         (Side::Client, telnet::MXP, config.flag(Int::EnableMxp)),
         (Side::Server, telnet::GMCP, config.flag(Int::EnableGmcp)),
         (Side::Server, telnet::MSDP, config.flag(Int::EnableMsdp)),
@@ -69,7 +74,7 @@ fn subnegotiation(vm: &mut Machine, user: Oid, option: u8, payload: &[u8]) -> Re
             ("window_size", [[a, b], [c, d]].map(|size| Value::small(u16::from_be_bytes(size).into())).into())
         }
         (telnet::NEW_ENVIRON, [_, list @ ..]) => {
-            return variables(list).iter().try_for_each(|[name, value]| {
+            return variables(list).iter().take(MAX_VARIABLES).try_for_each(|[name, value]| {
                 let args = [text(vm, name)?, text(vm, value)?];
                 apply(vm, user, "receive_environ", &args).map(drop)
             });

@@ -13,6 +13,9 @@ use crate::world::{Hosted, evaluation};
 /// A round that takes longer is broken off, so that output and timers do not wait for a crowd.
 const ROUND: Duration = Duration::from_millis(20);
 
+/// How many telnet notices a client gets heard in one turn. Each may run LPC.
+const NOTICES: usize = 16;
+
 pub enum Received {
     Line(String),
     Key(String),
@@ -45,36 +48,43 @@ fn take_turn(vm: &mut Machine, id: Id) {
     if connection.is_congested() {
         return;
     }
-    // Nothing more is read while a command is at hand, which leaves a flood with its sender.
-    let mut received = next(connection);
-    if received.is_none() {
+    // Nothing more is read while something is at hand, which leaves a flood with its sender.
+    if !attend(vm, id) {
         if !read(vm, id) {
             return;
         }
-        received = vm.world_mut().net.users.get_mut(id).and_then(next);
-    }
-    if let Some(received) = received {
-        vm.world_mut().activity.commands.add(1);
-        commands::perform(vm, id, received);
+        attend(vm, id);
     }
     // Looking for more costs no system call, and saves a client that is done a whole turn.
-    let is_drained = vm.world_mut().net.users.get_mut(id).is_some_and(|connection| connection.input.bytes.is_empty());
-    if !is_drained || read(vm, id) {
+    let is_drained = |connection: &mut Connection| connection.input.bytes.is_empty() && connection.notices.is_empty();
+    if !vm.world_mut().net.users.get_mut(id).is_some_and(is_drained) || read(vm, id) {
         vm.world_mut().net.users.wake(id);
     }
+}
+
+/// Sees to some notices, or else to one command, and says whether there was either.
+fn attend(vm: &mut Machine, id: Id) -> bool {
+    let Some(connection) = vm.world_mut().net.users.get_mut(id) else { return false };
+    if !connection.notices.is_empty() {
+        let later = connection.notices.split_off(connection.notices.len().min(NOTICES));
+        let now = std::mem::replace(&mut connection.notices, later);
+        now.into_iter().for_each(|notice| protocols::heed(vm, id, notice));
+        return true;
+    }
+    let Some(received) = next(connection) else { return false };
+    vm.world_mut().activity.commands.add(1);
+    commands::perform(vm, id, received);
+    true
 }
 
 /// Reads once, and says whether anything came.
 fn read(vm: &mut Machine, id: Id) -> bool {
     let Net { users, ports, .. } = &mut vm.world_mut().net;
-    let Some(result) = users.get_mut(id).and_then(|each| each.read(&mut ports[each.port].traffic)) else {
-        return false;
-    };
-    match result {
-        Ok(notices) => notices.into_iter().for_each(|notice| protocols::heed(vm, id, notice)),
-        Err(_) => hang_up(vm, id),
+    let result = users.get_mut(id).and_then(|each| each.read(&mut ports[each.port].traffic));
+    if let Some(Err(_)) = result {
+        hang_up(vm, id);
     }
-    true
+    result.is_some()
 }
 
 fn next(connection: &mut Connection) -> Option<Received> {
