@@ -64,7 +64,7 @@ fn a_mudlibs_master_decides() {
     let script = vm.load("/s").unwrap();
     vm.call(script, "main", &[]).unwrap();
     let expected = "1 0 text\ns 0 0\n*Read access denied.\n*No program in object '/nosy'!\n\
-        *Permission of binding denied by master object.\n*Object must call seteuid() prior to calling clone_object().\n";
+        *Master object denied permission to bind() function pointer.\n*Object must call seteuid() prior to calling clone_object().\n";
     assert_eq!(output.text(), expected);
 }
 

@@ -123,7 +123,7 @@ fn bind(vm: &mut Machine, args: &Args) -> Result<Value> {
     }
     let parties = vec![vm.handle_or_zero(vm.this_object()), vm.handle_or_zero(Some(old.owner())), args[1]];
     if !master::allows(vm, "valid_bind", |_| Ok(parties))? {
-        fail!("Permission of binding denied by master object.");
+        fail!("Master object denied permission to bind() function pointer.");
     }
     if !vm.is_alive(owner) {
         fail!("The new owner of the function pointer was destructed.");

@@ -12,7 +12,8 @@ efuns! {
     "void shutdown(int = 0)", Pure => shutdown;
     /// A setting, by its number in FluffOS's `runtime_config.h`.
     "mixed get_config(int)", Pure => get_config;
-    /// Changes a setting. The call depth, the heart beat, the ports and the paths stay as they were at the start.
+    /// Changes a setting. The call depth, the heart beat and the ports stay as they were at the start, and of the
+    /// strings only the name and the two default messages may be set.
     "void set_config(int, int|string)", Pure => set_config;
     /// A positive argument sets the longest that an evaluation may run, in microseconds. 0 starts the count again, 1
     /// gives the limit and -1 what is left of it.
@@ -57,6 +58,10 @@ fn get_config(vm: &mut Machine, args: &Args) -> Result<Value> {
 fn set_config(vm: &mut Machine, args: &Args) -> Result<Value> {
     let number = setting_number(vm, args)?;
     if let Some(key) = Text::numbered(number) {
+        // The others name what lies outside the mudlib, or what a program may see of it.
+        if !matches!(key, Text::Name | Text::DefaultErrorMessage | Text::DefaultFailMessage) {
+            fail!("set_config: only the config file can set '{}'.", key.name());
+        }
         let text = args.str(vm, 1)?.to_owned();
         vm.world_mut().config.set_text(key, text);
     } else if let Some(key) = Int::numbered(number - FIRST_INT) {

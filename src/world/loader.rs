@@ -57,8 +57,9 @@ impl Name {
     pub fn parse(name: &str) -> Option<Self> {
         let numbered = name.rsplit_once('#').and_then(|(file, number)| Some((file, Some(number.parse().ok()?))));
         let (file, clone_number) = numbered.unwrap_or((name, None));
-        let stem = without_extension(file);
-        let extension = EXTENSIONS.into_iter().find(|&extension| extension == &file[stem.len()..]);
+        let extension = EXTENSIONS.into_iter().find(|&extension| file.ends_with(extension));
+        // Mudlibs add `.c` to names that have it already.
+        let stem = extension.map_or(file, |extension| file.trim_end_matches(extension));
         Some(Self { path: MudPath::new(stem)?, extension, clone_number })
     }
 
