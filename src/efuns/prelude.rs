@@ -3,6 +3,8 @@
 //! A function starts on an unindented line that ends in `{`, and ends at the next line that is just `}`. What stands
 //! before the first function (macros) is compiled with each.
 
+use std::sync::LazyLock;
+
 use hauki_interp::isa::{Code, Constant, Opcode, Origin};
 
 use super::Body;
@@ -26,7 +28,8 @@ impl Function {
     /// The one for a call of `efun` with `arguments`, which is `None` if they are spread.
     pub fn find(efun: &str, arguments: Option<&[Argument]>) -> Option<Self> {
         let Body::Lpc(function) = super::named(efun)?.body else { return None };
-        let named = |wanted: &str| functions().find(|&(name, _)| name == wanted);
+        static FUNCTIONS: LazyLock<Vec<(&str, usize)>> = LazyLock::new(|| functions().collect());
+        let named = |wanted: &str| FUNCTIONS.iter().copied().find(|&(name, _)| name == wanted);
         let (name, start) =
             arguments.and_then(|all| named(&format!("{function}_{}", all.len()))).or_else(|| named(function))?;
         Some(Self { name, start, knows_callback: callback(arguments).is_some() })

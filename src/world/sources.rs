@@ -127,7 +127,7 @@ impl Host for Sources<'_> {
         if name.starts_with('/') {
             folders = vec![""];
         }
-        let candidates = folders.iter().filter_map(|folder| MudPath::resolved(&format!("{folder}/{name}")));
+        let candidates = folders.iter().filter_map(|folder| MudPath::resolved(&[folder, "/", name].concat()));
         let found = candidates.map(|path| (world.files.header(&path), path)).find(|(header, _)| {
             !header
                 .as_ref()

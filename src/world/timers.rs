@@ -145,8 +145,8 @@ pub fn call_out(vm: &mut Machine, owner: Oid, function: Value, delay: Duration, 
 pub fn call_outs(vm: &Machine, owner: Option<Oid>) -> impl Iterator<Item = CallOut> {
     let queue = &vm.world().timers.queue;
     let own = owner.and_then(|owner| pending(vm, owner)).into_iter().flat_map(|pending| &pending.call_outs);
-    let all = owner.is_none().then(|| queue.keys()).into_iter().flatten();
-    own.chain(all).filter_map(move |&key| match *queue.get(&key)? {
+    let all = owner.is_none().then(|| queue.iter()).into_iter().flatten();
+    own.filter_map(|key| queue.get_key_value(key)).chain(all).filter_map(move |(&key, timer)| match *timer {
         Timer::CallOut { owner, call, .. } => Some(CallOut { key, owner, function: *vm.array(call)?.get(1)? }),
         Timer::HeartBeat(_) | Timer::Chore(..) => None,
     })

@@ -56,7 +56,13 @@ pub struct Assembler {
 impl Assembler {
     pub fn new(name: &str, program: Arc<str>) -> Self {
         let code = Code { name: name.into(), program, ..Code::default() };
-        Self { code, instructions: Vec::new(), labels: Vec::new(), switches: Vec::new(), pool: HashMap::new() }
+        Self {
+            code,
+            instructions: Vec::with_capacity(64),
+            labels: Vec::new(),
+            switches: Vec::new(),
+            pool: HashMap::new(),
+        }
     }
 
     /// Says where the arguments go, and whether the last slot collects the rest of them.
@@ -151,11 +157,16 @@ impl Assembler {
         // Widening every jump of a huge function is simpler than finding those that need it.
         let far = instructions.len() >= 1 << 15;
         let wide = |instruction: &Instruction| if jumps(instruction) { far } else { instruction.is_wide() };
-        let mut positions = alloc::vec![0];
+        let mut positions = Vec::with_capacity(instructions.len() + 1);
+        positions.push(0);
         for instruction in &instructions {
             positions.push(positions[positions.len() - 1] + 1 + u32::from(wide(instruction)));
         }
         let end = positions[instructions.len()];
+        // Code stays for as long as a game runs.
+        code.words.reserve_exact(end as usize);
+        code.constants.shrink_to_fit();
+        code.lines.shrink_to_fit();
         let resolve = |label: u32| match labels.get(label as usize) {
             Some(Some(index)) => positions[*index as usize],
             _ => end,

@@ -301,7 +301,8 @@ impl<'a> Checker<'a, '_> {
             return Err(Reported);
         }
         let included = self.report.files.iter().filter(|file| file.included_at.is_some());
-        let includes = included.map(|file| file.source.path.clone()).collect();
+        let mut includes: Vec<_> = included.map(|file| file.source.path.clone()).collect();
+        includes.shrink_to_fit();
         Ok(self.layout.finish(self.path.clone(), includes, initializer))
     }
 

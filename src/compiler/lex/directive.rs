@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Cursor, Kind, Lexer, Symbol, Token, is_word_byte, line_splice, logical_line, physical_line};
+use super::{Cursor, Kind, Lexer, Symbol, Symbols, Token, is_word_byte, line_splice, logical_line, physical_line};
 
 pub enum Directive {
     Define(Symbol, Arc<Macro>),
@@ -35,8 +35,8 @@ pub struct Macro {
 }
 
 impl Macro {
-    pub fn same_as(&self, other: &Self) -> bool {
-        let spelling = |token: &Token| token.text;
+    pub fn same_as(&self, other: &Self, symbols: &Symbols) -> bool {
+        let spelling = |token: &Token| symbols.text(token.text);
         self.parameters == other.parameters && self.body.iter().map(spelling).eq(other.body.iter().map(spelling))
     }
 }

@@ -39,8 +39,9 @@ pub struct Run {
     pub next: Option<Cursor>,
 }
 
-pub fn run(text: &[u8], from: Cursor, symbols: &mut Symbols) -> Run {
-    let mut lexer = Lexer::new(text, from, symbols);
+/// Unless the run `is_kept`, its strings last for this compilation only.
+pub fn run(text: &[u8], from: Cursor, symbols: &mut Symbols, is_kept: bool) -> Run {
+    let mut lexer = Lexer { is_kept, ..Lexer::new(text, from, symbols) };
     let mut directives = Vec::new();
     let mut last_line = 0;
     if from == Cursor::start_of(text)
@@ -95,6 +96,7 @@ struct Lexer<'a> {
     /// Where the token being read starts, and the blanks before it.
     start: Position,
     spaces: u8,
+    is_kept: bool,
     /// A newline ends the input.
     in_directive: bool,
     /// For each open `${`, the braces opened since.
@@ -111,6 +113,7 @@ impl<'a> Lexer<'a> {
             tokens: Vec::new(),
             start: Position::default(),
             spaces: 0,
+            is_kept: true,
             in_directive: false,
             interpolations: Vec::new(),
         }
@@ -172,7 +175,10 @@ impl<'a> Lexer<'a> {
     }
 
     fn push(&mut self, kind: Kind, text: &str) {
-        let text = self.symbols.intern(text);
+        let text = match kind {
+            Kind::String | Kind::Text if !self.is_kept => self.symbols.passing(text),
+            _ => self.symbols.intern(text),
+        };
         self.tokens.push(Token { kind, spaces: self.spaces, painted: false, text, at: self.start });
     }
 

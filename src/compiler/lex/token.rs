@@ -1,5 +1,7 @@
 //! Tokens, and the table that interns their text.
 
+use std::ops::Range;
+
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
@@ -16,14 +18,28 @@ impl Symbol {
     }
 }
 
+/// Marks a symbol that lasts for one compilation.
+const PASSING: u32 = 1 << 31;
+
 #[derive(Default)]
 pub struct Symbols {
     texts: IndexSet<Box<str>, RandomState>,
+    /// By ASCII code, those that have one character, as most tokens do.
+    single: Vec<Option<Symbol>>,
     bytes: usize,
+    /// The texts of the passing symbols, and where each lies in that.
+    passing: (String, Vec<Range<usize>>),
 }
 
 impl Symbols {
     pub fn intern(&mut self, text: &str) -> Symbol {
+        let &[code] = text.as_bytes() else { return self.look_up(text) };
+        self.single.resize(128, None);
+        let symbol = self.single[usize::from(code)].unwrap_or_else(|| self.look_up(text));
+        *self.single[usize::from(code)].insert(symbol)
+    }
+
+    fn look_up(&mut self, text: &str) -> Symbol {
         let index = self.texts.get_index_of(text).unwrap_or_else(|| {
             self.bytes += text.len() + size_of::<(u64, Box<str>)>();
             self.texts.insert_full(text.into()).0
@@ -31,8 +47,23 @@ impl Symbols {
         Symbol(index as u32)
     }
 
+    /// A symbol for a literal, which is equal to no other and lasts until [`Self::forget_passing`].
+    pub fn passing(&mut self, text: &str) -> Symbol {
+        let (texts, places) = &mut self.passing;
+        places.push(texts.len()..texts.len() + text.len());
+        texts.push_str(text);
+        Symbol(PASSING | (places.len() - 1) as u32)
+    }
+
+    pub fn forget_passing(&mut self) {
+        self.passing = Default::default();
+    }
+
     pub fn text(&self, symbol: Symbol) -> &str {
-        &self.texts[symbol.index()]
+        match symbol.0.checked_sub(PASSING) {
+            Some(index) => &self.passing.0[self.passing.1[index as usize].clone()],
+            None => &self.texts[symbol.index()],
+        }
     }
 
     pub fn bytes(&self) -> usize {

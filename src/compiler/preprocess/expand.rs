@@ -62,7 +62,7 @@ impl Preprocessor<'_> {
     }
 
     fn respell(&mut self, token: Token, kind: Kind, text: &str) -> Token {
-        Token { kind, text: self.cache.symbols.intern(text), ..token }
+        Token { kind, text: self.cache.symbols.passing(text), ..token }
     }
 
     /// Reads up to the closing parenthesis, and gives exactly `count` arguments.

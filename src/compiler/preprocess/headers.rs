@@ -48,7 +48,7 @@ impl Headers {
 
     pub fn run(&mut self, header: Header, from: Cursor, symbols: &mut Symbols) -> Arc<Run> {
         let file = &mut self.files[header.0];
-        file.runs.entry(from).or_insert_with(|| Arc::new(lex::run(&file.text, from, symbols))).clone()
+        file.runs.entry(from).or_insert_with(|| Arc::new(lex::run(&file.text, from, symbols, true))).clone()
     }
 
     pub fn skip_branch(&mut self, header: Header, from: Cursor) -> Option<Cursor> {

@@ -51,6 +51,7 @@ pub fn preprocess(
     host: &mut dyn Host,
     report: &mut Report,
 ) -> Result<Preprocessed, Reported> {
+    cache.symbols.forget_passing();
     cache.macros.reset(host, &mut cache.symbols);
     let end =
         Token { kind: Kind::End, spaces: 0, painted: false, text: cache.symbols.intern(""), at: Position::default() };
@@ -183,7 +184,7 @@ impl Preprocessor<'_> {
     fn lex(&mut self, header: Option<Header>, from: Cursor, at: Position) -> Result<Arc<Run>, Reported> {
         let run = match header {
             Some(header) => self.cache.headers.run(header, from, &mut self.cache.symbols),
-            None => Arc::new(lex::run(&self.report.files[0].source.text, from, &mut self.cache.symbols)),
+            None => Arc::new(lex::run(&self.report.files[0].source.text, from, &mut self.cache.symbols, false)),
         };
         self.charge(run.tokens.len(), at)?;
         Ok(run)
@@ -191,6 +192,8 @@ impl Preprocessor<'_> {
 
     /// The next token of the open files that is not a directive.
     fn next_from_file(&mut self) -> Result<Token, Reported> {
+        // A header is mostly directives, and this spares counting its run for each.
+        let mut held: Option<Arc<Run>> = None;
         while let Some(file) = self.files.last_mut() {
             if let Some(&(mut token)) = file.run.tokens.get(file.next_token) {
                 file.next_token += 1;
@@ -202,7 +205,8 @@ impl Preprocessor<'_> {
                 if token.kind != Kind::Directive {
                     return Ok(token);
                 }
-                let (run, index) = (file.run.clone(), file.next_directive);
+                held.take_if(|run| !Arc::ptr_eq(run, &file.run));
+                let (run, index) = (held.get_or_insert_with(|| file.run.clone()), file.next_directive);
                 file.next_directive += 1;
                 self.obey(&run.directives[index], token.at)?;
             } else if let Some(cursor) = file.next_run {
@@ -260,7 +264,7 @@ impl Preprocessor<'_> {
             (Err(()), _) => {
                 self.report.error(at, format!("the predefined macro `{}` cannot be changed", self.text(name)));
             }
-            (Ok(Some(old)), Some(new)) if !Arc::ptr_eq(&old, new) && !old.same_as(new) => {
+            (Ok(Some(old)), Some(new)) if !Arc::ptr_eq(&old, new) && !old.same_as(new, &self.cache.symbols) => {
                 self.report.warning(at, format!("the macro `{}` is redefined", self.text(name)));
             }
             _ => {}
