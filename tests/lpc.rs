@@ -55,11 +55,15 @@ fn check(program: &Path, jit: JitMode) -> Result<(), Failed> {
     compare(program, &output.text(), vm)
 }
 
-/// A game's output is the lines of its log that start with a bar.
+/// A game's output is the lines of its log that start with a bar. A case's `.options` file is its `local_options`.
 fn play(case: &Path, jit: JitMode) -> Result<(), Failed> {
     let (root, log) = (tempfile::tempdir()?, Captured::default());
     copy_folder(case.ancestors().nth(2).unwrap(), root.path())?;
-    let (mut config, _) = Config::read(&fs::read_to_string(root.path().join("config"))?, Default::default())?;
+    let mut dialect = hauki::compiler::Dialect::default();
+    if let Ok(local_options) = fs::read(case.with_extension("options")) {
+        dialect.read_local_options(&local_options)?;
+    }
+    let (mut config, _) = Config::read(&fs::read_to_string(root.path().join("config"))?, dialect)?;
     config.set_text(Text::MudlibDirectory, root.path().to_string_lossy().into());
     let mut vm = Vm::new(Options { jit, skip_waits: true, log: Box::new(log.clone()), ..Options::for_game(config) })?;
     vm.boot(&[case.file_stem().unwrap().to_string_lossy().into()])?;

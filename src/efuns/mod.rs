@@ -16,6 +16,7 @@ mod conversions;
 mod cycles;
 mod database;
 mod driver;
+pub mod editor;
 mod environments;
 mod files;
 mod folders;
@@ -90,6 +91,7 @@ pub const FAMILIES: &[Family] = &[
     Family { title: "Environments", efuns: environments::EFUNS },
     Family { title: "Livings and commands", efuns: commands::EFUNS },
     Family { title: "The parser", efuns: parser::EFUNS },
+    Family { title: "The editor", efuns: editor::EFUNS },
     Family { title: "Connected users", efuns: users::EFUNS },
     Family { title: "Users' input", efuns: net::input::EFUNS },
     Family { title: "Telnet", efuns: net::telnet::EFUNS },
@@ -115,6 +117,7 @@ pub struct State {
     compressor: Option<flate2::Compress>,
     databases: database::Databases,
     pub os_environment: os_environment::Changes,
+    editor: editor::State,
     parser: parser::State,
     random: Option<fastrand::Rng>,
     text: text::State,

@@ -5,6 +5,7 @@ use hauki_interp::{Error, Machine, Oid, Result, Value, fail};
 use super::boot::Vital;
 use super::calls::{self, Apply};
 use super::{Hosted, commands, evaluation, identities, inventory, loader, shadows, timers};
+use crate::efuns::editor;
 use crate::net::{sockets, users};
 
 /// A new clone of the object that `name` names. `None` if there is no such file.
@@ -146,7 +147,7 @@ fn condemn(vm: &mut Machine, oid: Oid, doomed: &mut Vec<Oid>) -> Result<()> {
     if object.wants_destruct_notice {
         Apply::OnDestruct.call(vm, oid, &[]).map(drop).or_else(|error| evaluation::dismiss(vm, error))?;
     }
-    Ok(())
+    editor::abandon(vm, oid).or_else(|error| evaluation::dismiss(vm, error))
 }
 
 /// Takes shadows off `oid`, unless it is a shadow itself, until it finds one that is to be destructed with it.

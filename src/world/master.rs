@@ -74,6 +74,17 @@ pub fn allows(vm: &mut Machine, question: &str, args: impl FnOnce(&Machine) -> R
 
 /// Asks whether the current object may use `path` for `efun`. The master may answer with another path.
 pub fn permit(vm: &mut Machine, path: &str, access: Access, efun: &str) -> Result<Option<MudPath>> {
+    permit_for(vm, vm.this_object(), path, access, efun)
+}
+
+/// As [`permit`], on behalf of any object.
+pub fn permit_for(
+    vm: &mut Machine,
+    user: Option<Oid>,
+    path: &str,
+    access: Access,
+    efun: &str,
+) -> Result<Option<MudPath>> {
     let question = if access == Access::Read { "valid_read" } else { "valid_write" };
     // Masters know some efuns by older names.
     let efun = match efun {
@@ -85,7 +96,7 @@ pub fn permit(vm: &mut Machine, path: &str, access: Access, efun: &str) -> Resul
         "write_buffer" => "write_bytes",
         other => other,
     };
-    let user = vm.handle_or_zero(vm.this_object());
+    let user = vm.handle_or_zero(user);
     Ok(match ask(vm, question, |vm| Ok(vec![vm.new_string(path)?, user, vm.new_string(efun)?]))? {
         Some(answer) if vm.is_zero(answer) => None,
         answer => MudPath::new(answer.and_then(|answer| vm.str(answer)).unwrap_or(path)),

@@ -67,5 +67,5 @@ fn cannot(vm: &mut Machine, pieces: &[Piece]) -> Result<Value> {
             }
         });
     }
-    vm.new_string(&(text + "."))
+    vm.new_string(&(text + ".\n"))
 }

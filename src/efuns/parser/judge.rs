@@ -89,8 +89,9 @@ impl Search<'_> {
         let reading = Reading { usage: usage.clone(), arguments, slots: slots.collect(), refusals: Vec::new() };
         let mut trial = Trial { search: self, reading, errors, is_void: false };
         trial.run(vm)?;
-        let Trial { reading, errors, is_void: false, .. } = trial else { return Ok(()) };
+        let Trial { mut reading, errors, is_void: false, .. } = trial else { return Ok(()) };
         if errors == 0 {
+            self.add_refusals(vm, &mut reading)?;
             self.best = Some(reading);
             return Ok(());
         }
@@ -102,26 +103,23 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// The objects for the `do_` function. A plural starts with the messages of the members that refused.
-    fn final_things(&self, vm: &mut Machine, reading: &Reading) -> Result<[Value; 2]> {
-        let mut things = reading.things();
-        if let Some(slot) = reading.slots.iter().position(Slot::is_plural) {
-            let mut elements = Vec::new();
-            for (index, complaint) in reading.refusals.iter().rev() {
-                elements.push(self.explain(vm, complaint, Some(self.scope.things[*index].oid))?);
-            }
-            elements.extend(vm.array(things[slot]).into_iter().flatten().filter(|&&each| !vm.is_zero(each)));
-            things[slot] = vm.new_array(&elements)?;
+    /// Starts a plural with the messages of the members that refused.
+    fn add_refusals(&self, vm: &mut Machine, reading: &mut Reading) -> Result<()> {
+        let Some(slot) = reading.slots.iter_mut().find(|slot| slot.is_plural()) else { return Ok(()) };
+        let mut elements = Vec::new();
+        for (index, complaint) in reading.refusals.iter().rev() {
+            elements.push(self.explain(vm, complaint, Some(self.scope.things[*index].oid))?);
         }
-        Ok(things)
+        elements.extend(vm.array(slot.value).into_iter().flatten().filter(|&&each| !vm.is_zero(each)));
+        slot.value = vm.new_array(&elements)?;
+        Ok(())
     }
 
     /// Calls the `do_` function of the best reading. Gives what `parse_sentence` does.
     pub fn carry_out(&self, vm: &mut Machine) -> Result<Value> {
         let Some(reading @ Reading { usage, arguments, .. }) = &self.best else { return self.excuse(vm) };
-        let things = self.final_things(vm, reading)?;
         for form in calls::names(vm, usage, Stage::Do, reading.spelling(2))?.into_iter().enumerate() {
-            if arguments.call(vm, &usage.rule, usage.handler.oid, form, things)?.is_some() {
+            if arguments.call(vm, &usage.rule, usage.handler.oid, form, reading.things())?.is_some() {
                 break;
             }
         }
@@ -131,8 +129,7 @@ impl Search<'_> {
     /// The arguments that `do_verb_rule` would get for the best reading.
     pub fn report(&self, vm: &mut Machine) -> Result<Value> {
         let Some(reading) = &self.best else { return self.excuse(vm) };
-        let things = self.final_things(vm, reading)?;
-        reading.arguments.with(&reading.usage.rule, FORMS - 1, things, |args| vm.new_array(args))
+        reading.arguments.with(&reading.usage.rule, FORMS - 1, reading.things(), |args| vm.new_array(args))
     }
 
     fn excuse(&self, vm: &mut Machine) -> Result<Value> {
@@ -150,11 +147,10 @@ impl Reading {
 
     /// The spelling when the first `arrays` slots are given whole, and the others an object at a time.
     fn spelling(&self, arrays: usize) -> Spelling {
-        [0, 1].map(|index| match self.slots.get(index) {
-            Some(slot) if !matches!(slot.found, Found::Nothing) => {
-                Wanted { living: slot.living, plural: index < arrays && slot.is_plural(), sight_suffices: false }
-            }
-            _ => Wanted::default(),
+        [0, 1].map(|index| {
+            let slot = self.slots.get(index);
+            let plural = index < arrays && slot.is_some_and(Slot::is_plural);
+            Wanted { living: slot.is_some_and(|slot| slot.living), plural, sight_suffices: false }
         })
     }
 }
@@ -312,7 +308,7 @@ impl Trial<'_, '_> {
         let (mut willing, mut last) = (Vec::new(), None);
         for index in self.reading.slots[slot].candidates() {
             let answer = self.ask_candidate(vm, slot, names, index)?;
-            last = answer.objection;
+            last = answer.objection.filter(|_| !answer.is_meant);
             match answer {
                 Answer { is_meant: true, objection: None } => willing.push(index),
                 Answer { is_meant: true, objection: Some(why) } => {
@@ -321,7 +317,7 @@ impl Trial<'_, '_> {
                 Answer { is_meant: false, .. } => {}
             }
         }
-        if willing.is_empty() && self.reading.refusals.is_empty() && last.is_some() {
+        if willing.is_empty() && last.is_some() {
             return self.give_up(vm, slot, last);
         }
         self.reading.slots[slot].value = self.array(vm, &willing)?;
@@ -357,7 +353,7 @@ impl Trial<'_, '_> {
         let plural = self.reading.slots.iter().position(Slot::is_plural);
         if plural != Some(1) {
             let Some(&indirect) = indirects.get(ordinal - 1) else {
-                self.complain(Complaint::Ordinal(ordinal));
+                self.complain(Complaint::Ordinal(indirects.len() + 1));
                 return Ok(());
             };
             self.reading.slots[1].value = self.handle(vm, indirect);

@@ -1,8 +1,10 @@
 //! The natural-language parser: sentences are matched against the rules of verbs, and against the objects around.
 
 mod calls;
+mod command;
 mod complaints;
 mod judge;
+mod numbers;
 mod profiles;
 mod rules;
 mod scope;
@@ -15,7 +17,7 @@ use hauki_interp::{Args, Machine, Oid, Result, Value};
 
 use crate::world::Hosted;
 use crate::world::calls::call_named;
-use profiles::Member;
+pub use profiles::Member;
 use rules::Rule;
 use search::{Request, Search};
 use words::Sentence;
@@ -41,6 +43,9 @@ efuns! {
     "mixed parse_my_rules(object, string, int?)", Any => parse_my_rules;
     /// A listing of all verbs and rules.
     "string parse_dump()", Any => parse_dump;
+    /// What `parse_command(text, objects, pattern, variables...)` calls: whether the text fits
+    /// [the pattern](parser.md#parse_command), followed by the values to assign.
+    "mixed *__parse_command(string, object|object *, string, int)", Any => command::parse_command;
 }
 
 #[derive(Default)]

@@ -330,8 +330,8 @@ impl<'a> Search<'a> {
         }
         let Phrase { words, bearers, .. } = self.phrase(position);
         let mut left = bearers.0[role as usize].clone();
+        let several = role == Role::Plural || left.len() > 1;
         let mut keep = |mismatch, test: &dyn Fn(Index, &Thing) -> bool| {
-            let several = role == Role::Plural || left.len() > 1;
             left.retain(|&index| test(index, &self.scope.things[index]));
             if left.is_empty() { Err(Complaint::Mismatch(mismatch, words.clone(), several)) } else { Ok(()) }
         };

@@ -93,8 +93,6 @@ pub enum Grammar {
 
 impl Grammar {
     pub fn of(word: &str) -> Self {
-        const ORDINALS: [&str; 9] =
-            ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"];
         match word {
             "the" => Self::The,
             "all" => Self::All,
@@ -102,23 +100,7 @@ impl Grammar {
             "me" | "myself" => Self::Me,
             "my" => Self::My,
             "a" | "an" | "any" => Self::Ordinal(1),
-            _ => (ORDINALS.iter().zip(1..).find_map(|(&each, n)| (each == word).then_some(n)))
-                .or_else(|| numbered_ordinal(word))
-                .map_or(Self::None, Self::Ordinal),
+            _ => super::numbers::ordinal(word).map_or(Self::None, Self::Ordinal),
         }
     }
-}
-
-/// `2nd`, but not `2th`.
-fn numbered_ordinal(word: &str) -> Option<u32> {
-    let (digits, suffix) = word.split_at(word.find(|c: char| !c.is_ascii_digit())?);
-    let n: u32 = digits.parse().ok()?;
-    let expected = match (n / 10 % 10, n % 10) {
-        (1, _) => "th",
-        (_, 1) => "st",
-        (_, 2) => "nd",
-        (_, 3) => "rd",
-        _ => "th",
-    };
-    (suffix == expected).then_some(n)
 }

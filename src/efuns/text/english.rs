@@ -26,11 +26,15 @@ fn pluralize(vm: &mut Machine, args: &Args) -> Result<Value> {
     if phrase.is_empty() {
         return Ok(Value::ZERO);
     }
+    vm.new_string(&plural(vm, phrase))
+}
+
+pub fn plural(vm: &Machine, phrase: &str) -> String {
     let phrase = ["a ", "A ", "an ", "An "].iter().find_map(|article| phrase.strip_prefix(article)).unwrap_or(phrase);
     let (head, tail) = phrase.split_at(vm.search(phrase, " of ").unwrap_or(phrase.len()));
     let (dropped, added) =
         plural_ending(&head[head.bytes().rposition(|byte| byte == b' ').map_or(0, |space| space + 1)..]);
-    vm.new_string(&[&head[..head.len() - dropped], added, tail].concat())
+    [&head[..head.len() - dropped], added, tail].concat()
 }
 
 /// How many bytes to drop from a word, and what to add.

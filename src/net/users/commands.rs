@@ -7,7 +7,7 @@ use hauki_interp::{Machine, Oid, Result, Value};
 use super::turns::Received;
 use super::{Id, Mode, apply, connection_mut, show_snooper, user_of};
 use crate::config::Int;
-use crate::efuns::restore_value;
+use crate::efuns::{editor, restore_value};
 use crate::net::telnet::{self, Telnet};
 use crate::world::{Hosted, commands, evaluation, messages};
 
@@ -66,7 +66,10 @@ fn take_line(vm: &mut Machine, user: Oid, mut line: String) -> Result<()> {
         }
     }
     let Some(connection) = super::connection(vm.world(), user) else { return Ok(()) };
+    let is_editing = editor::prompt(vm, user).is_some();
     match line.strip_prefix('!') {
+        Some(command) if is_editing => take_command(vm, user, command),
+        None if is_editing => editor::input(vm, user, &line),
         Some(command) if connection.reader.is_some() && !connection.mode.is_literal => take_command(vm, user, command),
         _ if answer(vm, user, &line)? => Ok(()),
         _ => take_command(vm, user, &line),
@@ -101,9 +104,12 @@ fn take_command(vm: &mut Machine, user: Oid, typed: &str) -> Result<()> {
 fn prompt(vm: &mut Machine, user: Oid) -> Result<()> {
     let Some(connection) = connection_mut(vm.world_mut(), user) else { return Ok(()) };
     connection.announce_mode();
-    if connection.reader.is_none() && apply(vm, user, "write_prompt", &[])?.is_none() {
-        let text = vm.new_string("> ")?;
-        messages::tell(vm, user, text)?;
+    if connection.reader.is_none() {
+        let editors = editor::prompt(vm, user);
+        if editors.is_some() || apply(vm, user, "write_prompt", &[])?.is_none() {
+            let text = vm.new_string(editors.unwrap_or("> "))?;
+            messages::tell(vm, user, text)?;
+        }
     }
     connection_mut(vm.world_mut(), user).into_iter().for_each(|connection| connection.with_telnet(Telnet::go_ahead));
     Ok(())

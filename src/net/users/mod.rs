@@ -23,6 +23,7 @@ use super::ports::Arrival;
 use super::reactor::Token;
 use super::{Net, names};
 use crate::config::Int;
+use crate::efuns::editor;
 use crate::world::commands::as_player;
 use crate::world::{Hosted, World, calls, evaluation, master};
 
@@ -262,7 +263,10 @@ pub fn disconnect(vm: &mut Machine, user: Oid) -> Result<bool> {
         return Ok(false);
     }
     vm.hold(user);
-    let result = as_player(vm, Some(user), |vm| apply(vm, user, "net_dead", &[]));
+    let result = as_player(vm, Some(user), |vm| {
+        let rescued = if editor::prompt(vm, user).is_some() { editor::abandon(vm, user) } else { Ok(()) };
+        apply(vm, user, "net_dead", &[]).and(rescued)
+    });
     close(vm, id);
     result.map(|_| true)
 }

@@ -1,7 +1,7 @@
 //! Regular expressions. Two dialects are rewritten for one engine, which runs in linear time unless a pattern needs
 //! backtracking, and then within a limit.
 
-pub(super) mod classic;
+pub(in crate::efuns) mod classic;
 mod perl;
 
 use std::fmt::Write;
