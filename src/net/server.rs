@@ -2,7 +2,6 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use hauki_interp::{Machine, Value};
@@ -19,17 +18,17 @@ const LAST_WORDS: Duration = Duration::from_secs(1);
 pub fn serve(vm: &mut Machine) -> io::Result<()> {
     let waker = vm.world_mut().net.reactor()?.waker(Token::Jobs);
     vm.world_mut().jobs.set_waker(Box::new(move || waker.wake_by_ref()));
-    let mut events = Vec::new();
+    let (mut events, mut rounds) = (Vec::new(), users::Rounds::default());
     while vm.world().stop.is_none() {
         jobs::run_done(vm);
         timers::run_due(vm);
-        users::take_turns(vm);
+        let next_round = rounds.run(vm);
         let world = vm.world_mut();
         if let Err(cause) = world.console.flush() {
             world.stop.get_or_insert(Stop::Output(cause));
         }
-        let is_busy = world.stop.is_some() || world.net.users.are_waiting();
-        let limit = if is_busy { Some(Duration::ZERO) } else { world.timers.wait() };
+        let limit = [next_round, world.timers.wait(), world.stop.as_ref().map(|_| Duration::ZERO)];
+        let limit = limit.into_iter().flatten().min();
         world.net.reactor()?.wait(limit, &mut events);
         events.drain(..).for_each(|event| handle(vm, event));
     }
@@ -49,6 +48,7 @@ fn handle(vm: &mut Machine, event: Event) {
         Event::Metrics(reply) => _ = reply.send(web::metrics::page(vm)),
         Event::Signal(reason) => {
             tracing::info!("{reason}");
+            vm.world_mut().net.signal = None;
             let args = |vm: &Machine| Ok(vec![vm.new_string(reason)?, Value::ZERO, Value::ZERO]);
             evaluation::run(vm, |vm| master::consult(vm, "crash", args).map(drop));
             vm.world_mut().stop.get_or_insert(Stop::Shutdown(0));
@@ -58,8 +58,9 @@ fn handle(vm: &mut Machine, event: Event) {
 
 /// Makes the first SIGTERM or SIGINT stop the game in good order. A second one ends the process at once.
 pub fn stop_on_signals(vm: &mut Machine) -> io::Result<()> {
+    let stopping = vm.world_mut().net.signal.insert(Arc::default()).clone();
     let Reactor { handle, mailbox, .. } = vm.world_mut().net.reactor()?;
-    let (_context, stopping) = (handle.enter(), Arc::new(AtomicBool::new(false)));
+    let _context = handle.enter();
     let kinds = [
         (SignalKind::terminate(), "SIGTERM: Process terminated"),
         (SignalKind::interrupt(), "SIGINT: Process interrupted"),

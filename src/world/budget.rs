@@ -8,6 +8,8 @@ use super::Hosted;
 
 /// The fuel between two looks at the clock: a few milliseconds at most.
 const FUEL: i64 = 1 << 20;
+/// A runaway loop must not keep a game that is told to stop from saving.
+const LIMIT_AFTER_SIGNAL: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub struct Budget {
@@ -35,7 +37,8 @@ impl Budget {
 
 pub fn poll(vm: &mut Machine) -> Result<()> {
     vm.set_fuel(FUEL);
-    if vm.world().budget.left().is_zero() {
+    let world = vm.world();
+    if world.budget.left().is_zero() || world.net.is_signalled() && world.budget.spent() > LIMIT_AFTER_SIGNAL {
         return Err(Error::fatal("Too long evaluation. Execution aborted.\n"));
     }
     Ok(())

@@ -1,6 +1,5 @@
 //! Where text goes: to a connection, to an object's `catch_tell()`, or to the console.
 
-use hauki_interp::isa::Origin;
 use hauki_interp::{Machine, Oid, Result, Value};
 
 use super::calls::Apply;
@@ -31,15 +30,6 @@ pub fn tell(vm: &mut Machine, oid: Oid, text: Value) -> Result<()> {
         return print(vm, text);
     }
     if !users::is_connected(world, oid) || world.config.flag(Int::InteractiveCatchTell) {
-        return Apply::CatchTell.call(vm, oid, &[text]).map(drop);
-    }
-    if world.objects[oid].shadowed_by().is_some()
-        && shadows::receiver(vm, oid, vm.new_symbol("catch_tell")?, Origin::Driver) != oid
-    {
-        let snooper = users::connection(world, oid).and_then(|connection| connection.snooper);
-        if let Some(snooper) = snooper.filter(|_| world.config.flag(Int::SnoopShadowed)) {
-            users::show_snooper(vm, snooper, vm.new_string(&format!("$${}", vm.str(text).unwrap_or_default()))?)?;
-        }
         return Apply::CatchTell.call(vm, oid, &[text]).map(drop);
     }
     users::send(vm, oid, text)

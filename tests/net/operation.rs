@@ -15,6 +15,16 @@ fn a_signal_lets_the_mudlib_have_the_last_word() {
 }
 
 #[test]
+fn a_signal_ends_a_runaway_loop() {
+    let user = r#"void spin() { set_eval_limit(2000000000); write("go"); flush_messages(); while (1); }"#;
+    let game = Game::new(TELNET, user);
+    let mut player = game.user();
+    player.ask("/spin", "go");
+    game.signal("TERM");
+    player.until("SIGTERM");
+}
+
+#[test]
 fn shutdown_sends_what_is_left() {
     let mut game = Game::new(TELNET, r#"void stop() { write("bye"); shutdown(3); }"#);
     assert_eq!(game.user().send("/stop\r\n").rest(), "bye");

@@ -99,6 +99,21 @@ fn a_snooper_sees_all_but_hidden_input() {
 }
 
 #[test]
+fn a_shadow_hears_what_its_user_is_sent() {
+    let user = r#"
+        object below;
+        void cover(object user) { shadow(below = user); }
+        void catch_tell(string text) { if (text == "a") tell_object(below, "b"); }
+        void watch() { snoop(this_object(), users()[1]); }
+        void hide() { new("/user")->cover(this_object()); write("a"); }"#;
+    let game = Game::new(&format!("{TELNET}receive snoop : 0\n"), user);
+    let (mut wizard, mut player) = (game.user(), game.user());
+    wizard.ask("/watch", "> ");
+    player.ask("/hide", "ab> ");
+    wizard.gets("%/hide\r\n%b");
+}
+
+#[test]
 fn messages_reach_users_who_are_not_living() {
     let user = r#"
         void logon() { write("hello\n"); move_object(master()); }
@@ -108,6 +123,15 @@ fn messages_reach_users_who_are_not_living() {
     Game::new(TELNET, user).user().ask("/talk", "\"a\",\"b\"\r\nroom> ");
     let game = Game::new(&format!("{TELNET}interactive catch tell : 1\n"), user);
     game.user().gets(")").ask("/talk", "\"a\",\"b\"\r\n(room)(> )");
+}
+
+#[test]
+fn a_crowd_hears_everything_in_order() {
+    let game = Game::new(TELNET, "int count; void talk() { (users() - ({ this_object() }))->note(count++); }");
+    let (mut speaker, mut crowd) = (game.user(), [(); 8].map(|()| game.user()));
+    (0..30).for_each(|_| _ = speaker.ask("/talk", "> "));
+    let said: String = (0..30).map(|count| format!("{count}\r\n")).collect();
+    crowd.iter_mut().for_each(|listener| _ = listener.gets(&said));
 }
 
 #[test]

@@ -9,14 +9,15 @@ mod input;
 mod protocols;
 mod turns;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 
+use foldhash::HashMap;
 use hauki_interp::isa::Origin;
 use hauki_interp::{Machine, Oid, Result, Value, fail};
 
 pub use connection::{Connection, Mode, Protocol};
 pub(super) use input::Input;
-pub(super) use turns::take_turns;
+pub(super) use turns::Rounds;
 
 use super::link::Link;
 use super::ports::Arrival;
@@ -24,11 +25,12 @@ use super::reactor::Token;
 use super::{Net, names};
 use crate::config::Int;
 use crate::efuns::editor;
+use crate::world::calls::Apply;
 use crate::world::commands::as_player;
-use crate::world::{Hosted, World, calls, evaluation, master};
+use crate::world::{Hosted, World, calls, evaluation, master, shadows};
 
 /// Ascending in order of arrival.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id(u64);
 
 /// An object's part in connections.
@@ -43,7 +45,9 @@ pub struct Role {
 
 #[derive(Default)]
 pub struct Users {
-    connections: BTreeMap<Id, Box<Connection>>,
+    connections: HashMap<Id, Box<Connection>>,
+    /// The same, in order.
+    ids: BTreeSet<Id>,
     /// Those that may have input, in the order of their turns.
     waiting: VecDeque<Id>,
     written_to: Vec<Id>,
@@ -53,15 +57,11 @@ pub struct Users {
 
 impl Users {
     pub fn all(&self) -> impl ExactSizeIterator<Item = Oid> {
-        self.connections.values().map(|connection| connection.user)
+        self.ids.iter().map(|id| self.connections[id].user)
     }
 
     pub(super) fn get_mut(&mut self, id: Id) -> Option<&mut Connection> {
         self.connections.get_mut(&id).map(Box::as_mut)
-    }
-
-    pub(super) fn are_waiting(&self) -> bool {
-        !self.waiting.is_empty()
     }
 
     /// Gives a connection a turn.
@@ -136,7 +136,7 @@ pub fn flush(world: &mut World, oid: Oid) {
     id_of(world, oid).into_iter().for_each(|id| world.net.flush(id));
 }
 
-/// Sends a string or a buffer to an object's client, if it has one, and shows it to whoever snoops there.
+/// Sends a string or a buffer to an object's client, if it has one, and shows it to its shadows and its snooper.
 pub fn send(vm: &mut Machine, oid: Oid, message: Value) -> Result<()> {
     let (heap, world) = vm.split::<World>();
     let Some(connection) = connection_mut(world, oid) else { return Ok(()) };
@@ -145,18 +145,27 @@ pub fn send(vm: &mut Machine, oid: Oid, message: Value) -> Result<()> {
         return Ok(());
     };
     connection.send_text(text);
-    connection.snooper.map_or(Ok(()), |snooper| show_snooper(vm, snooper, message))
+    let mut snooper = connection.snooper;
+    if world.objects[oid].shadowed_by().is_some()
+        && shadows::receiver(vm, oid, vm.new_symbol("catch_tell")?, Origin::Driver) != oid
+    {
+        snooper = snooper.filter(|_| vm.world().config.flag(Int::SnoopShadowed));
+        snooper.inspect(|&snooper| _ = vm.hold(snooper));
+        Apply::CatchTell.call(vm, oid, &[message])?;
+    }
+    snooper.map_or(Ok(()), |snooper| show_snooper(vm, snooper, message))
 }
 
-pub fn show_snooper(vm: &mut Machine, snooper: Oid, text: Value) -> Result<()> {
+fn show_snooper(vm: &mut Machine, snooper: Oid, text: Value) -> Result<()> {
     if vm.world().config.flag(Int::ReceiveSnoop) {
         return apply(vm, snooper, "receive_snoop", &[text]).map(drop);
     }
     // Snoopers form chains, and never rings.
     let (heap, world) = vm.split::<World>();
-    let mut next = Some(snooper);
+    let (mut next, mut text) = (Some(snooper), heap.str(text).unwrap_or_default().to_owned());
     while let Some(connection) = next.and_then(|snooper| connection_mut(world, snooper)) {
-        connection.send_text(heap.str(text).unwrap_or_default());
+        text.insert(0, '%');
+        connection.send_text(&text);
         next = connection.snooper;
     }
     Ok(())
@@ -223,6 +232,7 @@ pub(super) fn welcome(vm: &mut Machine, Arrival { stream, protocol, peer, port, 
         let world = vm.world_mut();
         let own = role_mut(world, host).connection.replace(id);
         world.net.users.connections.insert(id, Box::new(Connection::new(host, link, protocol, peer, port)));
+        world.net.users.ids.insert(id);
         protocols::offer(world, id);
         let args = |_: &Machine| Ok(vec![Value::small(number.into())]);
         let answer = as_player(vm, Some(host), |vm| master::consult(vm, "connect", args));
@@ -280,7 +290,7 @@ pub fn forget(vm: &mut Machine, oid: Oid) {
 }
 
 pub(super) fn close_all(vm: &mut Machine) {
-    while let Some((&id, _)) = vm.world().net.users.connections.first_key_value() {
+    while let Some(&id) = vm.world().net.users.ids.first() {
         close(vm, id);
     }
 }
@@ -288,6 +298,7 @@ pub(super) fn close_all(vm: &mut Machine) {
 fn close(vm: &mut Machine, id: Id) {
     let world = vm.world_mut();
     let Some(mut connection) = world.net.users.connections.remove(&id) else { return };
+    world.net.users.ids.remove(&id);
     tracing::debug!(peer = %connection.peer, fault = connection.fault.as_ref().map(tracing::field::display), "closed");
     role_mut(world, connection.user).connection = None;
     snoop(world, connection.user, None);

@@ -1,4 +1,4 @@
-//! Fair shares: in a round each client gets one read and one command, and then all output is sent.
+//! Fair shares: in a round each client gets one read and one command, and then its answer.
 
 use std::time::{Duration, Instant};
 
@@ -13,6 +13,10 @@ use crate::world::{Hosted, evaluation};
 /// A round that takes longer is broken off, so that output and timers do not wait for a crowd.
 const ROUND: Duration = Duration::from_millis(20);
 
+/// A write costs more than most commands do. So while more than this many clients have output that they have not asked
+/// for, it is sent only once in each [`BROADCAST`].
+const CROWD: usize = 4;
+const BROADCAST: Duration = Duration::from_millis(20);
 /// How many telnet notices a client gets heard in one turn. Each may run LPC.
 const NOTICES: usize = 16;
 
@@ -25,17 +29,34 @@ pub enum Received {
     Message(String),
 }
 
-pub fn take_turns(vm: &mut Machine) {
-    let (started, count) = (Instant::now(), vm.world().net.users.waiting.len());
-    for turn in 0..count {
-        if turn > 0 && started.elapsed() > ROUND {
-            break;
-        }
-        if let Some(id) = vm.world_mut().net.users.waiting.pop_front() {
+#[derive(Default)]
+pub struct Rounds {
+    /// Who has had a turn in this one.
+    served: Vec<Id>,
+    last_broadcast: Option<Instant>,
+}
+
+impl Rounds {
+    /// Gives the time by which it must be called again.
+    pub fn run(&mut self, vm: &mut Machine) -> Option<Duration> {
+        let (started, count) = (Instant::now(), vm.world().net.users.waiting.len());
+        while self.served.len() < count
+            && (self.served.is_empty() || started.elapsed() < ROUND)
+            && let Some(id) = vm.world_mut().net.users.waiting.pop_front()
+        {
             take_turn(vm, id);
+            self.served.push(id);
         }
+        let net = &mut vm.world_mut().net;
+        self.served.drain(..).for_each(|id| net.flush(id));
+        let is_crowd = net.users.written_to.len() > CROWD;
+        let pause = self.last_broadcast.filter(|_| is_crowd).and_then(|last| BROADCAST.checked_sub(last.elapsed()));
+        if pause.is_none() {
+            net.flush_all();
+            self.last_broadcast = is_crowd.then(Instant::now).or(self.last_broadcast);
+        }
+        if net.users.waiting.is_empty() { pause } else { Some(Duration::ZERO) }
     }
-    vm.world_mut().net.flush_all();
 }
 
 fn take_turn(vm: &mut Machine, id: Id) {
