@@ -4,7 +4,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use hauki_interp::isa::{Intrinsic, Listing, Origin};
+use hauki_interp::isa::Origin;
 use hauki_interp::{Machine, Oid, Setup, Value};
 
 use crate::compiler::Diagnostic;
@@ -124,6 +124,7 @@ impl Vm {
         self.machine.world_mut().serving = true;
         let world = self.machine.world_mut();
         world.timers.add_chore(upkeep::period(&world.config), upkeep::sweep);
+        self.machine.world_mut().timers.keep_real_time();
         boot::preload(&mut self.machine);
         flags.iter().for_each(|flag| boot::tell_master(&mut self.machine, "flag", flag));
         self.outcome(Ok(()))
@@ -234,13 +235,8 @@ impl Vm {
         {
             return Err(Error::NotFound(format!("{wanted}() in {name}")));
         }
-        let core = Intrinsic::ALL.iter().map(|intrinsic| intrinsic.name().to_owned());
-        let names: Vec<_> =
-            core.chain(efuns::syscalls().map(|efun| format!("SYS_{}", efun.name.to_uppercase()))).collect();
-        let syscall_name = &|id: u32| names.get(id as usize).cloned().unwrap_or_else(|| id.to_string());
-        let program = world::program(&self.machine, oid);
-        let listing = program.map(|program| Listing { assembly: &program.assembly(), syscall_name }.to_string());
-        Ok(listing.unwrap_or_default() + &native::dump(&mut self.machine, oid, stages))
+        let listing = world::listing(&self.machine, oid);
+        Ok(listing + &native::dump(&mut self.machine, oid, stages))
     }
 
     /// As [`Self::evaluate`], for a job whose result is no value of the machine's.

@@ -33,6 +33,8 @@ efuns! {
     "string debug_info(int, object)", Pure => debug_info;
     /// Writes a line about each object to a file.
     "void dumpallobj(string = \"/OBJ_DUMP\")", Any => dumpallobj;
+    /// Writes an object's bytecode to a file, as `hauki disasm` prints it. The number is not used.
+    "void dump_prog(object, int = 0, string = \"/PROG_DUMP\")", Any => dump_prog;
     /// Commands and compiled lines per second, over about a quarter of an hour.
     "string query_load_average()", Pure => query_load_average;
     /// For one author, or for each: the `objects` that exist, and their `errors`, `heart_beats`, `moves` into them and
@@ -196,8 +198,8 @@ fn debug_info(vm: &mut Machine, args: &Args) -> Result<Value> {
     }
 }
 
-fn writable(vm: &mut Machine, args: &Args) -> Result<MudPath> {
-    let name = args.str(vm, 0)?.to_owned();
+fn writable(vm: &mut Machine, args: &Args, index: usize) -> Result<MudPath> {
+    let name = args.str(vm, index)?.to_owned();
     let Some(path) = world::permit(vm, &name, Access::Write, args.name)? else {
         fail!("Invalid path '{name}' for writing.");
     };
@@ -205,14 +207,23 @@ fn writable(vm: &mut Machine, args: &Args) -> Result<MudPath> {
 }
 
 fn dumpallobj(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let (path, mut text) = (writable(vm, args)?, String::new());
+    let (path, mut text) = (writable(vm, args, 0)?, String::new());
     for oid in all_objects(vm, |_| true) {
         let name = |oid: Oid| world::object_name(vm, oid);
         let bytes = bytes_of(vm, vm.variables(oid), &mut HashSet::default());
         let (holders, around) = (vm.holders(vm.valid_handle(oid)), vm.world().objects[oid].environment);
         writeln!(text, "{:<40} {bytes:7} ref {holders:3} {}", name(oid), around.map_or("--".into(), name)).ok();
     }
-    if let Err(error) = vm.world().files.replace(&path, text.as_bytes()) {
+    write(vm, &path, &text)
+}
+
+fn dump_prog(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let (text, path) = (world::listing(vm, args.object(vm, 0)?), writable(vm, args, 2)?);
+    write(vm, &path, &text)
+}
+
+fn write(vm: &Machine, path: &MudPath, text: &str) -> Result<Value> {
+    if let Err(error) = vm.world().files.replace(path, text.as_bytes()) {
         fail!("Unable to open '{}' for writing: {error}.", path.as_str());
     }
     Ok(Value::ZERO)
@@ -281,7 +292,7 @@ fn debug_levels(vm: &mut Machine, _: &Args) -> Result<Value> {
 
 fn trace_start(vm: &mut Machine, args: &Args) -> Result<Value> {
     let seconds @ 1..=300 = args.int(vm, 1)? else { fail!("A trace may last from 1 to 300 seconds.") };
-    let path = writable(vm, args)?;
+    let path = writable(vm, args, 0)?;
     activity::start_trace(vm, path, Duration::from_secs(seconds.unsigned_abs()));
     Ok(Value::ZERO)
 }

@@ -73,6 +73,7 @@ pub fn allows(vm: &mut Machine, question: &str, args: impl FnOnce(&Machine) -> R
 }
 
 /// Asks whether the current object may use `path` for `efun`. The master may answer with another path.
+/// One that has no such function leaves the whole mudlib open.
 pub fn permit(vm: &mut Machine, path: &str, access: Access, efun: &str) -> Result<Option<MudPath>> {
     permit_for(vm, vm.this_object(), path, access, efun)
 }
@@ -97,7 +98,7 @@ pub fn permit_for(
         other => other,
     };
     let user = vm.handle_or_zero(user);
-    Ok(match ask(vm, question, |vm| Ok(vec![vm.new_string(path)?, user, vm.new_string(efun)?]))? {
+    Ok(match consult(vm, question, |vm| Ok(vec![vm.new_string(path)?, user, vm.new_string(efun)?]))? {
         Some(answer) if vm.is_zero(answer) => None,
         answer => MudPath::new(answer.and_then(|answer| vm.str(answer)).unwrap_or(path)),
     })
@@ -106,7 +107,8 @@ pub fn permit_for(
 /// Asks whether the compiler may read `path`, which it does in the master's name.
 pub fn permit_source(vm: &mut Machine, path: &str, purpose: &str) -> Result<bool> {
     let Master::Mudlib(master) = vm.world().master else { return Ok(true) };
-    allows(vm, "valid_read", |vm| Ok(vec![vm.new_string(path)?, vm.valid_handle(master), vm.new_string(purpose)?]))
+    let args = |vm: &Machine| Ok(vec![vm.new_string(path)?, vm.valid_handle(master), vm.new_string(purpose)?]);
+    Ok(consult(vm, "valid_read", args)?.is_none_or(|answer| !vm.is_zero(answer)))
 }
 
 /// Passes on what the compiler had to say about `file`.

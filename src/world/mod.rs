@@ -33,6 +33,7 @@ pub mod watch;
 use std::io;
 use std::sync::Arc;
 
+use hauki_interp::isa::{Intrinsic, Listing};
 use hauki_interp::{BlueprintId, Entry, Error, Hooks, Machine, Oid, Result, Value};
 
 use crate::compiler::Program;
@@ -135,6 +136,16 @@ impl Hosted for Machine {
 /// The program of an object: `variables[i]` describes `vm.variables(oid)[i]`.
 pub fn program(vm: &Machine, oid: Oid) -> Option<&Arc<Program>> {
     vm.world().objects[oid].blueprint.as_ref().map(|blueprint| &blueprint.program)
+}
+
+/// The VTable, constants and bytecode of an object's program.
+pub fn listing(vm: &Machine, oid: Oid) -> String {
+    let core = Intrinsic::ALL.iter().map(|intrinsic| intrinsic.name().to_owned());
+    let names: Vec<_> = core.chain(efuns::syscalls().map(|efun| format!("SYS_{}", efun.name.to_uppercase()))).collect();
+    let syscall_name = &|id: u32| names.get(id as usize).cloned().unwrap_or_else(|| id.to_string());
+    program(vm, oid)
+        .map(|program| Listing { assembly: &program.assembly(), syscall_name }.to_string())
+        .unwrap_or_default()
 }
 
 /// The function of this name in an object, whether or not it is public.

@@ -15,7 +15,7 @@ use super::calls::{self, Apply};
 use super::{Hosted, World, commands, evaluation, identities, migration};
 use crate::config::Int;
 
-/// How far game time may lag. Without a bound, a chain of `call_out(f, 0)` would hold back every later timer.
+/// How far game time may lag in a script. Without a bound, a chain of `call_out(f, 0)` would hold back every later timer.
 const MAX_LAG: Duration = Duration::from_millis(250);
 /// Keeps every sum of times far from overflow.
 const MAX_DELAY: Duration = Duration::from_secs(1 << 40);
@@ -66,13 +66,18 @@ pub struct Timers {
     /// The real time at which game time was zero. The clock starts when a timer is first waited for.
     epoch: Option<Instant>,
     heart_period: Duration,
+    max_lag: Duration,
     /// That of the call-out that is running.
     chain: u64,
 }
 
 impl Timers {
     pub fn new(heart_period: Duration) -> Self {
-        Self { heart_period: heart_period.clamp(Duration::from_millis(1), MAX_DELAY), ..Self::default() }
+        Self {
+            heart_period: heart_period.clamp(Duration::from_millis(1), MAX_DELAY),
+            max_lag: MAX_LAG,
+            ..Self::default()
+        }
     }
 
     fn key_after(&mut self, delay: Duration) -> Key {
@@ -110,8 +115,14 @@ impl Timers {
 
     /// Brings game time up to the real clock, if that has run away from it.
     pub fn catch_up(&mut self) {
-        self.now =
-            self.epoch.map(|epoch| epoch.elapsed()).filter(|&real| real > self.now + MAX_LAG).unwrap_or(self.now);
+        let latest = self.now + self.max_lag;
+        self.now = self.epoch.map(|epoch| epoch.elapsed()).filter(|&real| real > latest).unwrap_or(self.now);
+    }
+
+    /// From now on game time catches up before every evaluation. A player's command comes at a real time, and a
+    /// call-out that it sets must not fire early.
+    pub fn keep_real_time(&mut self) {
+        self.max_lag = Duration::ZERO;
     }
 
     pub fn beating(&self) -> impl Iterator<Item = Oid> {

@@ -11,8 +11,6 @@ use super::{Outcome, command, expect, hauki, mudlib};
 const CONFIG: &str = "name : Small\nmudlib directory : lib\nmaster file : /master\nnoninteractive stderr write : 1\n";
 const TRUSTING: &str = r#"
     string creator_file(string file) { return "root"; }
-    int valid_read() { return 1; }
-    int valid_write() { return 1; }
 "#;
 
 /// Serves a game whose master runs `code` and shuts down.
@@ -81,7 +79,7 @@ fn a_game_that_cannot_start_says_why_in_one_line() {
         expect(outcome, 1, "", &[complaint]);
     }
     expect(hauki(&mudlib(&[]), &["serve", "config"]), 1, "", &["cannot read config"]);
-    expect(serve(CONFIG, "nonsense;", &[]), 1, "", &["/master.c:6:1: error:"]);
+    expect(serve(CONFIG, "nonsense;", &[]), 1, "", &["/master.c:4:1: error:"]);
     expect(serve(CONFIG, "", &["--without", "nothing"]), 2, "", &["there is no package `nothing`"]);
 }
 
@@ -98,7 +96,7 @@ fn without_a_handler_errors_are_logged_and_the_game_goes_on() {
     let config = format!("{CONFIG}log directory : /\ndebug log file : debug.log\n");
     let master = format!(r#"{TRUSTING} void flag(string flag) {{ if (flag == "stop") shutdown(3); error(flag); }}"#);
     let folder = mudlib(&[("config", &config), ("lib/master.c", &master)]);
-    expect(hauki(&folder, &["serve", "config", "-foops", "-fstop"]), 3, "", &["oops", "flag() at /master.c:5"]);
+    expect(hauki(&folder, &["serve", "config", "-foops", "-fstop"]), 3, "", &["oops", "flag() at /master.c:3"]);
     assert!(fs::read_to_string(folder.path().join("debug.log")).unwrap().contains("oops"));
 }
 

@@ -17,7 +17,7 @@ const CONDITIONS: &[(&str, bool, &str)] = &[
     ),
     ("PACKAGE_CRYPTO", true, "hash"),
     ("PACKAGE_DB", true, "async_db_exec db_close db_commit db_connect db_exec db_fetch db_rollback db_status"),
-    ("PACKAGE_DEVELOP", true, "debug_info refs"),
+    ("PACKAGE_DEVELOP", true, "debug_info dump_prog"),
     ("PACKAGE_EXTERNAL", true, "external_start"),
     (
         "PACKAGE_MATH",
