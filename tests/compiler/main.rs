@@ -1,5 +1,10 @@
-//! The compiler alone: its messages, its limits, its JSON and the layout that it gives.
+//! The compiler: its messages, its limits, its JSON and the layout that it gives.
 //! What compiled code does is tested by the programs in `tests/lpc`.
+
+mod check;
+mod dialect;
+#[path = "../support/mod.rs"]
+mod support;
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -206,11 +211,43 @@ fn mistakes_are_named() {
         ("inherit \"/base\"; int f() { return ::p(); }", "is private"),
         ("inherit \"/base\"; int s() {}", "nomask"),
         ("inherit \"/base\"; int n;", "nomask"),
+        ("inherit \"/base\"; f() { p(); }", "is private"),
+        ("int x; inherit \"/base\";", "before all global variables"),
+        ("int f(a) {}", "`a` needs a type"),
+        ("mixed f = function(a) {};", "`a` needs a type"),
+        ("void f(int a,) {}", "expected a parameter"),
+        ("void f(int ref *a...) {}", "cannot be a `ref`"),
+        ("void f(int a: (: catch { int b; } :)) {}", "cannot declare"),
+        ("mixed f() { f()[0] = 1; }", "only a part of a variable"),
+        ("void f() { if (1) int a; }", "needs a block"),
+        ("void f() { switch (1) { default: } }", "has no `case`"),
+        ("varargs: int x;", "cannot hold `varargs`"),
+        ("void *x;", "cannot be `void`"),
+        ("// \0", "NUL byte"),
     ] {
         mudlib.refuses(source, reason);
     }
-    mudlib.refuses(b"string s = \"\xe4\";", "not valid UTF-8");
+    mudlib.refuses(b"string s = \"\xe4\";", "--source-encoding");
     assert!(mudlib.compile(b"// \xe4\n#if 0\n\xff it's \"\n#endif\n").is_ok());
+}
+
+#[test]
+fn unknown_names_get_a_suggestion() {
+    let mut mudlib = Mudlib::default().with_parent("/base", "int weight; private int volume; int query_name() {}");
+    for (code, expected) in [
+        ("int f(int count) { return cuont; }", Some("count")),
+        ("int f() { return wieght; }", Some("weight")),
+        ("int f() { return volumes; }", None),
+        ("#define MAX_HP 1\nint f() { return max_hp; }", Some("MAX_HP")),
+        ("int f() { return QueryName(); }", Some("query_name")),
+        ("int f() { return sizof(1); }", Some("sizeof")),
+        ("class point { int x; } class piont p;", Some("point")),
+        ("class c { int left; } int f(class c p) { return p->lfet; }", Some("left")),
+        ("int a; int f() { return b; }", None),
+    ] {
+        let errors = mudlib.compile(format!("inherit \"/base\";\n{code}")).unwrap_err();
+        assert_eq!(errors.0[0].suggestion.as_deref(), expected, "{errors}");
+    }
 }
 
 #[test]
