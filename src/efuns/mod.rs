@@ -135,11 +135,22 @@ pub fn syscalls() -> impl Iterator<Item = Syscall> {
     })
 }
 
+/// An efun's declaration, and its IVT id if it is a syscall.
+fn look_up(name: &str) -> Option<(&'static Declaration, Option<u16>)> {
+    type Index = foldhash::HashMap<&'static str, (&'static Declaration, Option<u16>)>;
+    static INDEX: std::sync::LazyLock<Index> = std::sync::LazyLock::new(|| {
+        let mut ids = Intrinsic::ALL.len() as u16..;
+        let mut id = |efun: &Declaration| if let Body::Syscall(..) = efun.body { ids.next() } else { None };
+        declarations().map(|efun| (efun.name(), (efun, id(efun)))).collect()
+    });
+    INDEX.get(name).copied()
+}
+
 pub fn named(name: &str) -> Option<&'static Declaration> {
-    declarations().find(|efun| efun.name() == name)
+    Some(look_up(name)?.0)
 }
 
 /// The IVT id of an efun that is a syscall.
 pub fn syscall_id(name: &str) -> Option<u16> {
-    syscalls().position(|syscall| syscall.name == name).map(|index| (Intrinsic::ALL.len() + index) as u16)
+    look_up(name)?.1
 }
