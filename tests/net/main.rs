@@ -1,5 +1,6 @@
 //! Games that are served on loopback, and played as a client would.
 
+mod editor;
 mod limits;
 mod operation;
 mod rig;

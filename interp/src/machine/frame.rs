@@ -101,7 +101,12 @@ impl Machine {
     pub fn previous_objects(&self) -> impl Iterator<Item = Oid> {
         let pairs = self.frame_records().windows(2).rev();
         pairs
-            .filter(|pair| pair[1].origin != Origin::Local && !pair[1].entry().code().hidden)
+            .filter(|pair| match pair[1].origin {
+                Origin::Local => false,
+                // Stack-based security relies on seeing who evaluates a pointer to an efun, whose code is hidden.
+                Origin::Closure => true,
+                _ => !pair[1].entry().code().hidden,
+            })
             .map(|pair| Oid(pair[0].object.index()))
     }
 

@@ -99,7 +99,7 @@ impl Session {
         }
         let template = take_delimited(&mut rest, delimiter);
         let limit = if rest.contains('g') { usize::MAX } else { 1 };
-        let prints = rest.contains('p') || self.settings.has(Switch::Print);
+        let prints = rest.contains('p') || self.settings.has(Switch::Print) && !matches!(addresses, Addresses::Two(..));
         let (mut added, mut found) = (0, false);
         for number in addresses.lines_or(self.buffer.current, self.buffer.current)? {
             let number = number + added;

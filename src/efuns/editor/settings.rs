@@ -6,7 +6,7 @@ use super::Refusal;
 pub enum Switch {
     Number,
     List,
-    /// Shows each line that a substitution changes.
+    /// Shows the line after a substitution in it alone.
     Print,
     /// Text is always kept whole, so this is only remembered.
     EightBit,

@@ -1,6 +1,6 @@
 //! Asking the user and the objects whether a reading makes sense, and carrying out the best one.
 
-use hauki_interp::{Machine, Oid, Result, Value};
+use hauki_interp::{Machine, Oid, Result, Value, fail};
 
 use super::calls::{self, Arguments, FORMS, Names, Spelling, Stage};
 use super::complaints::{Complaint, Piece};
@@ -8,7 +8,7 @@ use super::rules::{Token, Wanted};
 use super::scope::Index;
 use super::search::{Failure, Found, Search};
 use super::verbs::Usage;
-use crate::world::Hosted;
+use crate::world::{Hosted, object_name};
 
 /// A rule, with what its tokens have taken.
 pub struct Reading {
@@ -120,10 +120,13 @@ impl Search<'_> {
         let Some(reading @ Reading { usage, arguments, .. }) = &self.best else { return self.excuse(vm) };
         for form in calls::names(vm, usage, Stage::Do, reading.spelling(2))?.into_iter().enumerate() {
             if arguments.call(vm, &usage.rule, usage.handler.oid, form, reading.things())?.is_some() {
-                break;
+                return Ok(Value::ONE);
             }
         }
-        Ok(Value::ONE)
+        if !vm.is_alive(usage.handler.oid) {
+            return Ok(Value::ONE);
+        }
+        fail!("Parse accepted, but no do_* function found in object {}!", object_name(vm, usage.handler.oid))
     }
 
     /// The arguments that `do_verb_rule` would get for the best reading.
