@@ -7,8 +7,8 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
 use hauki_interp::isa::{self, Access, Assembly};
 use indexmap::IndexMap;
 
@@ -154,7 +154,8 @@ impl Program {
             }
         }
         // A name that only the first parent has means what it did there.
-        self.names_from(1).for_each(|name| self.settle(name, &mut vtable));
+        let contested: HashSet<&str> = self.names_from(1).map(|name| &**name).collect();
+        contested.into_iter().for_each(|name| self.settle(name, &mut vtable));
         if let Some(index) = self.initializer {
             vtable[usize::from(index)].named = true;
         }
