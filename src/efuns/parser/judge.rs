@@ -75,7 +75,7 @@ impl Search<'_> {
         self.code = -2;
         let weight = usage.rule.weight;
         let is_hopeless = |best: &Failure| errors > best.errors || errors == best.errors && weight < best.weight;
-        if self.best_weight() >= weight || errors > 0 && self.failure.as_ref().is_some_and(is_hopeless) {
+        if !self.could_win(usage) || errors > 0 && self.failure.as_ref().is_some_and(is_hopeless) {
             return Ok(());
         }
         let typed = self.matches.iter().map(|each| self.sentence.typed(each.words.clone()));

@@ -101,6 +101,11 @@ impl Rule {
         Ok(rule)
     }
 
+    /// The weight, and then the number of literals: `at LIV` is a better reading of "at Ann" than `STR LIV`.
+    pub fn rank(&self) -> (u32, usize) {
+        (self.weight, self.tokens.iter().filter(|token| matches!(token, Token::Literal(..))).count())
+    }
+
     pub fn things(&self) -> impl Iterator<Item = Wanted> {
         self.tokens.iter().filter_map(|token| if let Token::Things(wanted) = token { Some(*wanted) } else { None })
     }

@@ -147,7 +147,7 @@ impl<'a> Search<'a> {
             self.path.extend(singles.filter(|(_, phrase)| phrase.words.start >= grouped).map(|(index, _)| index));
             self.steps += self.phrases.len();
             for usage in usages {
-                if usage.rule.weight > self.best_weight() {
+                if self.could_win(usage) {
                     self.advance(vm, usage, Cursor::default())?;
                 }
             }
@@ -169,8 +169,8 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    pub fn best_weight(&self) -> u32 {
-        self.best.as_ref().map_or(0, |best| best.usage.rule.weight)
+    pub fn could_win(&self, usage: &Usage) -> bool {
+        self.best.as_ref().is_none_or(|best| usage.rule.rank() > best.usage.rule.rank())
     }
 
     fn phrase(&self, position: usize) -> &Phrase {
