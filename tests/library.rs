@@ -1,5 +1,7 @@
 //! The `Vm` as a host sees it: sources, masters, timers and the sandbox.
 
+#[path = "library/storage.rs"]
+mod storage;
 mod support;
 
 use hauki::{Error, Options, Value, Vm};
