@@ -63,7 +63,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("families", nargs="*", metavar="FAMILY", help=", ".join(FAMILIES))
-    add("--engine", choices=["interp", "jit"], default="interp")
+    add("--engine", choices=["jit", "interp"], default="jit")
     add("--runs", type=int, default=3, metavar="N", help="default: %(default)s")
     args = parser.parse_args()
     if unknown := set(args.families) - set(FAMILIES):

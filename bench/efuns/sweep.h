@@ -27,11 +27,11 @@ int time_batch(function batch, int turns) {
 
 // The quickest of several short batches is the one that other processes disturbed least.
 void measure(string name, function batch) {
-    int turns = 1, best = time_batch(batch, 1);
+    int turns = 1, best;
 
-    while (min(({ best = time_batch(batch, turns), best > 50 * BATCH_NS ? best : time_batch(batch, turns) })) < BATCH_NS)
+    while ((best = min(({ time_batch(batch, turns), time_batch(batch, turns) }))) < BATCH_NS)
         turns *= 2;
-    for (int i = best > 50 * BATCH_NS ? BATCHES - 1 : 0; i < BATCHES; i++)
+    for (int i = 0; i < BATCHES && best < 50 * BATCH_NS; i++)
         best = min(({ best, time_batch(batch, turns) }));
     write(sprintf("%s\t%d\t%.1f\t%d\n", name, n, to_float(best) / turns, sizeof(result)));
 }

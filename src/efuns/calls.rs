@@ -84,7 +84,9 @@ fn call_stack(vm: &mut Machine, args: &Args) -> Result<Value> {
         4 => vm.new_string(&frame.line().map(|line| format!("{}:{}", line.file, line.line)).unwrap_or_default()),
         _ => fail!("First argument of call_stack() must be 0, 1, 2, 3, or 4."),
     };
-    vm.new_array(&vm.frames().map(describe).collect::<Result<Vec<_>>>()?)
+    let mut stack = vm.build_array(8)?;
+    vm.frames().try_for_each(|frame| stack.push(describe(frame)?))?;
+    Ok(stack.finish())
 }
 
 fn functionp(vm: &mut Machine, args: &Args) -> Result<Value> {

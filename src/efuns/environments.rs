@@ -62,7 +62,7 @@ fn deep_inventory(vm: &mut Machine, args: &Args) -> Result<Value> {
         None => inventory::held_contents(vm, args.object(vm, 0)?),
     };
     waiting.reverse();
-    let mut found = Vec::new();
+    let mut found = Vec::with_capacity(waiting.len());
     while let Some(oid) = waiting.pop() {
         let verdict = match filter {
             _ if !vm.is_alive(oid) => continue,
@@ -73,7 +73,9 @@ fn deep_inventory(vm: &mut Machine, args: &Args) -> Result<Value> {
             found.push(oid);
         }
         if !vm.is_zero(verdict) && verdict != Value::small(2) {
-            waiting.extend(inventory::held_contents(vm, oid).into_iter().rev());
+            let start = waiting.len();
+            waiting.extend(vm.world().objects.inside(oid).inspect(|&each| _ = vm.hold(each)));
+            waiting[start..].reverse();
         }
     }
     vm.handles(&found)

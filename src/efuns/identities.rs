@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use hauki_interp::{Args, Machine, Result, Value, fail};
 
-use crate::world::identities::{identity, identity_mut};
-use crate::world::master;
+use crate::world::identities::{ROOT, identity, identity_mut};
+use crate::world::{Hosted, master};
 
 efuns! {
     /// An object's user id.
@@ -31,7 +31,11 @@ fn optional_string(vm: &Machine, args: &Args, index: usize) -> Result<Option<Arc
 }
 
 fn getuid(vm: &mut Machine, args: &Args) -> Result<Value> {
-    vm.new_string(&identity(vm, args.object(vm, 0)?).uid)
+    let oid = args.object(vm, 0)?;
+    match &vm.world().objects[oid].identity {
+        Some(own) => vm.new_string(&own.uid),
+        None => vm.new_string(ROOT),
+    }
 }
 
 fn geteuid(vm: &mut Machine, args: &Args) -> Result<Value> {

@@ -38,10 +38,10 @@ fn read(vm: &Heap, args: &Args) -> Result<Matrix> {
     Ok(matrix)
 }
 
-fn store(vm: &mut Heap, array: Value, matrix: Matrix) -> Result<Value> {
-    for (index, &x) in matrix.as_flattened().iter().enumerate() {
+fn store(vm: &mut Heap, array: Value, old: &Matrix, new: &Matrix) -> Result<Value> {
+    for (index, (old, &x)) in old.as_flattened().iter().zip(new.as_flattened()).enumerate() {
         // Most steps leave most elements as they are.
-        if vm.array(array).and_then(|old| vm.float(old[index])).is_none_or(|old| old.to_bits() != x.to_bits()) {
+        if old.to_bits() != x.to_bits() {
             vm.set_element(array, index, vm.new_float(x))?;
         }
     }
@@ -54,8 +54,13 @@ fn point(vm: &Heap, args: &Args, first: usize) -> Result<Point> {
 
 /// Multiplies the first argument by `step`, in place.
 fn follow(vm: &mut Heap, args: &Args, step: Matrix) -> Result<Value> {
-    let product = read(vm, args)?.map(|row| array::from_fn(|column| dot(&row, &step.map(|row| row[column]))));
-    store(vm, args[0], product)
+    let (old, mut product) = (read(vm, args)?, [[0.0; 4]; 4]);
+    for (sums, row) in product.iter_mut().zip(&old) {
+        for (factor, terms) in row.iter().zip(&step) {
+            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);
+        }
+    }
+    store(vm, args[0], &old, &product)
 }
 
 fn translate(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -111,11 +116,11 @@ fn view(eye: Point, target: Point, up: Point) -> Matrix {
 fn lookat_rotate(vm: &mut Machine, args: &Args) -> Result<Value> {
     let old = read(vm, args)?;
     let new = view(array::from_fn(|axis| old[3][axis]), point(vm, args, 1)?, array::from_fn(|axis| old[axis][0]));
-    store(vm, args[0], new)
+    store(vm, args[0], &old, &new)
 }
 
 fn lookat_rotate2(vm: &mut Machine, args: &Args) -> Result<Value> {
-    read(vm, args)?;
+    let old = read(vm, args)?;
     let new = view(point(vm, args, 1)?, point(vm, args, 4)?, [0.0, 1.0, 0.0]);
-    store(vm, args[0], new)
+    store(vm, args[0], &old, &new)
 }

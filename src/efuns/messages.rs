@@ -128,8 +128,9 @@ fn shout(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn message(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let mut audience = Vec::new();
-    for target in one_or_many(vm, args[2]) {
+    let targets = one_or_many(vm, args[2]);
+    let mut audience = Vec::with_capacity(targets.len());
+    for target in targets {
         match calls::resolve(vm, target)?.inspect(|&oid| _ = vm.hold(oid)) {
             Some(oid) if messages::listens(vm, oid) => audience.push(oid),
             Some(oid) => audience.extend(held_contents(vm, oid)),

@@ -119,7 +119,8 @@ fn clonep(vm: &mut Machine, args: &Args) -> Result<Value> {
 
 fn children(vm: &mut Machine, args: &Args) -> Result<Value> {
     let Some(name) = Name::parse(args.str(vm, 0)?) else { return Ok(vm.empty_array()) };
-    let mut family: Vec<_> = vm.world().objects.named(name.path.as_str()).collect();
+    let mut family = Vec::with_capacity(64);
+    family.extend(vm.world().objects.named(name.path.as_str()));
     family.reverse();
     vm.handles(&family)
 }

@@ -37,7 +37,11 @@ fn program_of(vm: &Machine, oid: Oid) -> Result<&Arc<Program>> {
 }
 
 fn strings<'a>(vm: &Machine, texts: impl Iterator<Item = &'a str>) -> Result<Value> {
-    vm.new_array(&texts.map(|text| vm.new_string(text)).collect::<Result<Vec<_>>>()?)
+    let mut array = vm.build_array(texts.size_hint().0)?;
+    for text in texts {
+        array.push_text(hauki_interp::Text::new(text))?;
+    }
+    Ok(array.finish())
 }
 
 fn function_exists(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -86,10 +90,10 @@ fn functions(vm: &mut Machine, args: &Args) -> Result<Value> {
 
 fn variables(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (program, with_types) = (program_of(vm, args.object(vm, 0)?)?, args.int(vm, 1)? != 0);
+    if !with_types {
+        return strings(vm, program.variables.iter().map(|variable| &*variable.name));
+    }
     let describe = |Variable { name, ty, modifiers, .. }: &Variable| {
-        if !with_types {
-            return vm.new_string(name);
-        }
         let modifiers = if modifiers.has(Modifiers::ACCESS) { *modifiers } else { *modifiers | Modifiers::PUBLIC };
         let declared = modifiers.names().fold(String::new(), |text, modifier| text + modifier + " ") + &ty.to_string();
         strings(vm, [name, declared.as_str()].into_iter())

@@ -10,7 +10,7 @@ use super::{Hosted, lifecycle};
 use crate::compiler::Dialect;
 
 /// The user of every object, under the built-in master.
-const ROOT: &str = "root";
+pub const ROOT: &str = "root";
 /// The user of what is loaded before the master.
 const NOBODY: &str = "NONAME";
 

@@ -157,5 +157,7 @@ pub fn function<'a>(vm: &'a Machine, oid: Oid, name: &str) -> Option<&'a Entry> 
 pub fn object_name(vm: &Machine, oid: Oid) -> String {
     let objects = &vm.world().objects;
     let name = objects.base_name(oid);
-    objects[oid].clone_number.map_or_else(|| name.to_owned(), |number| format!("{name}#{number}"))
+    objects[oid]
+        .clone_number
+        .map_or_else(|| name.to_owned(), |number| [name, "#", itoa::Buffer::new().format(number)].concat())
 }

@@ -123,7 +123,8 @@ fn the_master_guards_databases_links_and_originals() {
     std::fs::write(root.path().join("kept"), "text").unwrap();
     let (mut vm, output) = vm_with(&[("/master.lpc", master), ("/s.lpc", script)], rooted(&root, Config::default()));
     vm.set_master("/master").unwrap();
-    vm.run("/s").unwrap();
+    let script = vm.load("/s").unwrap();
+    vm.call(script, "main", &[]).unwrap();
     assert_eq!(output.text(), "1 *Database security violation attempted\n0 0 0 0 1 text");
 }
 
