@@ -160,6 +160,7 @@ impl Reading {
 
 impl Trial<'_, '_> {
     fn run(&mut self, vm: &mut Machine) -> Result<()> {
+        let has_pairs = self.reading.slots.len() == 2 && self.errors == 0;
         let names = self.names(vm, Stage::Can, 0)?;
         let answer = self.ask(vm, self.search.user, Stage::Can, names, [Value::ZERO; 2])?;
         if let Some(objection) = answer.objection {
@@ -168,17 +169,17 @@ impl Trial<'_, '_> {
             }
             self.fault(vm, Some(objection))?;
         }
-        let slots = self.reading.slots.len();
-        for slot in 0..slots {
+
+        for slot in 0..self.reading.slots.len() {
             match self.reading.slots[slot].found {
                 _ if self.is_void => return Ok(()),
                 Found::AllOf(_) => self.sift_plural(vm, slot)?,
-                Found::OneOf { .. } if slots == 2 && self.errors == 0 => self.sift_for_pairing(vm, slot)?,
+                Found::OneOf { .. } if has_pairs => self.sift_for_pairing(vm, slot)?,
                 Found::OneOf { .. } => self.choose(vm, slot)?,
                 Found::Text | Found::Nothing => {}
             }
         }
-        if slots == 2 && self.errors == 0 && !self.is_void { self.pair(vm) } else { Ok(()) }
+        if has_pairs && self.errors == 0 && !self.is_void { self.pair(vm) } else { Ok(()) }
     }
 
     fn names(&self, vm: &mut Machine, stage: Stage, arrays: usize) -> Result<Names> {

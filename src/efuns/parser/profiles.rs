@@ -47,7 +47,7 @@ impl Role {
 pub struct Description {
     pub names: Box<[(Name, Role)]>,
     /// The bits of `names`.
-    pub filter: u64,
+    pub filter: u128,
     /// The most words in a name.
     pub longest: u8,
     pub living: bool,
@@ -152,7 +152,7 @@ fn describe(vm: &mut Machine, oid: Oid) -> Result<Description> {
         }
     }
     Ok(Description {
-        filter: names.iter().fold(0, |filter, (name, _)| filter | name.bit()),
+        filter: names.iter().fold(0, |filter, (name, _)| filter | name.bits()),
         names: names.into(),
         longest,
         living: says_yes(vm, oid, "is_living")?,

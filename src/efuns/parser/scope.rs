@@ -19,7 +19,7 @@ pub struct Thing {
     pub oid: Oid,
     pub living: bool,
     pub place: Place,
-    filter: u64,
+    filter: u128,
 }
 
 #[derive(Clone, Copy)]
@@ -146,9 +146,10 @@ impl Scope {
                 list.push(index);
             }
         };
+        let bits = name.bits();
         let nicknamed = self.nicknames.iter().find(|(nickname, _)| *nickname == name).map(|&(_, oid)| oid);
         for (index, thing) in self.things.iter().enumerate() {
-            if thing.filter & name.bit() != 0 {
+            if thing.filter & bits == bits {
                 let names = profile(vm, thing.oid).map_or(&[][..], |profile| &profile.description.names);
                 names.iter().filter(|(each, _)| *each == name).for_each(|&(_, role)| add(role, index));
             }

@@ -14,9 +14,9 @@ impl Name {
         Self(FixedState::default().hash_one(text))
     }
 
-    /// Its bit in a one-word Bloom filter.
-    pub fn bit(self) -> u64 {
-        1 << (self.0 & 63)
+    /// Its bits in a small Bloom filter.
+    pub fn bits(self) -> u128 {
+        1 << (self.0 & 127) | 1 << (self.0 >> 7 & 127) | 1 << (self.0 >> 14 & 127)
     }
 }
 

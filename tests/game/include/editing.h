@@ -7,6 +7,7 @@ void type(string commands) {
 }
 
 varargs void edit(string text, int restricted) {
+    set_eval_limit(60000000);
     if (in_edit(this_object())) ed_cmd("Q");
     write_file("/text", text, 1);
     note("-- %s", describe(ed_start("/text", restricted, 7)));

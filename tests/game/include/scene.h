@@ -5,6 +5,7 @@ object thing(string tag, string words, string traits, object place) {
 }
 
 void furnish() {
+    set_eval_limit(60000000);
     room = thing("room", "room", "open", 0);
     me = thing("me", "ann", "living open", room);
     thing("own", "sword,red", "", me);
