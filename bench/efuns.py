@@ -89,7 +89,9 @@ def main() -> int:
         print(f"\n| {family} | Small | Ratio | Large | Ratio | Not linear in |")
         print("|---|--:|--:|--:|--:|---|")
         for case, sizes in ours.items():
-            if any(t.result_size != theirs[case][n].result_size for n, t in sizes.items()):
+            if any(
+                t.result_size != theirs[case][n].result_size for n, t in sizes.items()
+            ):
                 failures.append(f"{case}: the results differ in size")
             print(f"| {' | '.join(row(case, sizes, theirs[case]))} |", flush=True)
     for line in failures:
