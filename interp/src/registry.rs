@@ -177,7 +177,7 @@ impl Registry {
         }
         self.bodies.extend(new_bodies);
 
-        let mut names = alloc::vec![VACANT; 2 * vtable.iter().filter(|function| function.named).count() + 1];
+        let mut names = alloc::vec![VACANT; vtable.iter().filter(|function| function.named).count() * 3 / 2 + 1];
         for (entry, function) in entries.iter().zip(&vtable) {
             let body = entry.body();
             body.users.set(body.users.get() + 1);

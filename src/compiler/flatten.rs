@@ -26,12 +26,12 @@ pub struct Legacy {
 }
 
 /// What a function's name means in one program.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Meaning {
     /// The function that a call reaches.
     winner: Option<Slot>,
     /// The other entries that hold it.
-    aliases: Vec<u16>,
+    aliases: Box<[u16]>,
     /// The last function of the name that is private to an ancestor.
     hidden: Option<Slot>,
 }
@@ -119,20 +119,20 @@ impl Program {
 
     fn meaning(&self, name: &str) -> Meaning {
         let winner = self.declared.get(name).cloned().or_else(|| inherited_function(&self.inherits, name));
-        let mut merged = Meaning { winner, ..Meaning::default() };
+        let (mut aliases, mut hidden) = (Vec::new(), None);
         for (inherit, meaning) in self.inherits.iter().filter_map(|inherit| Some((inherit, inherit.meaning(name)?))) {
-            merged.hidden = meaning.hidden.as_ref().map(|slot| inherit.adopt(slot)).or(merged.hidden);
+            hidden = meaning.hidden.as_ref().map(|slot| inherit.adopt(slot)).or(hidden);
             match meaning.winner.as_ref().map(|slot| inherit.adopt(slot)) {
-                Some(slot) if slot.is_hidden() => merged.hidden = Some(slot),
+                Some(slot) if slot.is_hidden() => hidden = Some(slot),
                 Some(slot) => {
-                    merged.aliases.extend(meaning.aliases.iter().map(|index| index + inherit.slot_base as u16));
-                    let is_alias = merged.winner.as_ref().is_some_and(|winner| winner.index != slot.index);
-                    merged.aliases.extend(is_alias.then_some(slot.index));
+                    aliases.extend(meaning.aliases.iter().map(|index| index + inherit.slot_base as u16));
+                    let is_alias = winner.as_ref().is_some_and(|winner| winner.index != slot.index);
+                    aliases.extend(is_alias.then_some(slot.index));
                 }
                 None => {}
             }
         }
-        merged
+        Meaning { winner, aliases: aliases.into(), hidden }
     }
 
     fn vtable(&self) -> Vec<isa::Function> {

@@ -11,6 +11,7 @@ use crate::net::users;
 pub fn attempt<T>(vm: &mut Machine, job: impl FnOnce(&mut Machine) -> Result<T>) -> Result<T> {
     let world = vm.world_mut();
     world.budget.restart();
+    world.files.expect_changes();
     world.timers.catch_up();
     let mut result = commands::keeping_player(vm, job);
     if let Err(error) = migration::settle(vm) {

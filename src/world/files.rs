@@ -108,18 +108,23 @@ impl Files {
         Ok(location.join(inside))
     }
 
-    /// The mudlib's folder. A VM without one has no files.
+    /// The mudlib's folder, to do anything with. A VM without one has no files.
     pub fn root(&self) -> io::Result<&Dir> {
+        self.expect_changes();
+        self.folder()
+    }
+
+    fn folder(&self) -> io::Result<&Dir> {
         self.root.as_ref().map(|root| &root.folder).ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
     pub fn metadata(&self, path: &MudPath) -> io::Result<Metadata> {
-        self.root()?.metadata(path)
+        self.folder()?.metadata(path)
     }
 
     /// Opens a regular file, and gives its size. A pipe or a device could block for ever.
     fn open_with(&self, path: &MudPath, options: &mut OpenOptions) -> io::Result<(File, u64)> {
-        let file = self.root()?.open_with(path, options.custom_flags(nix::libc::O_NONBLOCK | nix::libc::O_NOCTTY))?;
+        let file = self.folder()?.open_with(path, options.custom_flags(nix::libc::O_NONBLOCK | nix::libc::O_NOCTTY))?;
         let metadata = file.metadata()?;
         if metadata.is_file() { Ok((file, metadata.len())) } else { Err(io::ErrorKind::NotFound.into()) }
     }
@@ -135,6 +140,7 @@ impl Files {
 
     /// Opens a regular file for writing, and makes it if there is none.
     pub fn create(&self, path: &MudPath, options: &mut OpenOptions) -> io::Result<File> {
+        self.expect_changes();
         self.open_with(path, options.write(true).create(true)).map(|(file, _)| file)
     }
 

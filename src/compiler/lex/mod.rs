@@ -50,7 +50,7 @@ pub fn run(text: &[u8], from: Cursor, symbols: &mut Symbols, is_kept: bool) -> R
         lexer.advance(offset.saturating_sub(from.offset));
         lexer.start = Position { file: 0, line: lexer.line, offset: lexer.offset as u32 };
         lexer.push(Kind::Directive, "#");
-        return Run { tokens: lexer.tokens, directives: vec![Directive::Error(problem.to_owned())], next: None };
+        return lexer.into_run(vec![Directive::Error(problem.to_owned())], None);
     }
     while let Some(byte) = lexer.skip_blanks() {
         if byte == b'#' && lexer.line != last_line {
@@ -59,7 +59,7 @@ pub fn run(text: &[u8], from: Cursor, symbols: &mut Symbols, is_kept: bool) -> R
             directives.push(directive);
             if ends_run {
                 let next = Some(Cursor { offset: lexer.offset, line: lexer.line });
-                return Run { tokens: lexer.tokens, directives, next };
+                return lexer.into_run(directives, next);
             }
         } else {
             lexer.token(byte);
@@ -70,7 +70,7 @@ pub fn run(text: &[u8], from: Cursor, symbols: &mut Symbols, is_kept: bool) -> R
             break;
         }
     }
-    Run { tokens: lexer.tokens, directives, next: None }
+    lexer.into_run(directives, None)
 }
 
 /// Where and why the text cannot be read as a source at all.
@@ -119,6 +119,14 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    fn into_run(mut self, mut directives: Vec<Directive>, next: Option<Cursor>) -> Run {
+        if self.is_kept {
+            self.tokens.shrink_to_fit();
+            directives.shrink_to_fit();
+        }
+        Run { tokens: self.tokens, directives, next }
+    }
+
     fn rest(&self) -> &'a [u8] {
         &self.text[self.offset..]
     }
@@ -141,7 +149,7 @@ impl<'a> Lexer<'a> {
         while let Some(byte) = self.skip_blanks().filter(|_| self.tokens.len() <= super::limits::TOKENS) {
             self.token(byte);
         }
-        self.tokens.split_off(first)
+        self.tokens.drain(first..).collect()
     }
 
     /// Moves to the next token and gives its first byte.

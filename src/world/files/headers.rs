@@ -15,8 +15,17 @@ const CAPACITY: usize = 16 << 20;
 
 #[derive(Default)]
 pub struct Headers {
-    by_path: HashMap<MudPath, (Stamp, Source)>,
+    by_path: HashMap<MudPath, Header>,
     bytes: usize,
+    /// Goes up whenever files may have changed.
+    era: u64,
+}
+
+struct Header {
+    source: Source,
+    stamp: Stamp,
+    /// When the stamp was last compared with the file's.
+    era: u64,
 }
 
 /// What any change to a file, or to the path that leads to it, alters.
@@ -40,26 +49,37 @@ impl Stamp {
 }
 
 impl Files {
+    /// A program is about to change files, or an evaluation is starting, before which anyone may have.
+    pub fn expect_changes(&self) {
+        self.headers.borrow_mut().era += 1;
+    }
+
     /// An included file. One that has not changed is not read again.
     pub fn header(&self, path: &MudPath) -> io::Result<Source> {
         let read = || Ok(Source { path: path.as_str().into(), text: self.source(path)? });
         if self.sources.contains_key(path) {
             return read();
         }
+        let mut headers = self.headers.borrow_mut();
+        let era = headers.era;
+        let cached = headers.by_path.get_mut(path);
+        if let Some(header) = cached.as_ref().filter(|header| header.era == era) {
+            return Ok(header.source.clone());
+        }
         // This follows links out of the mudlib, but only what the sandbox has let `read` open is ever given out.
         let relative: &std::path::Path = path.as_ref();
-        let stamp = Stamp::of(&fstatat(self.root()?, relative, AtFlags::empty())?);
-        let mut headers = self.headers.borrow_mut();
-        if let Some((_, source)) = headers.by_path.get(path).filter(|cached| cached.0 == stamp) {
-            return Ok(source.clone());
+        let stamp = Stamp::of(&fstatat(self.folder()?, relative, AtFlags::empty())?);
+        if let Some(header) = cached.filter(|header| header.stamp == stamp) {
+            header.era = era;
+            return Ok(header.source.clone());
         }
         let (has_settled, source) = (stamp.has_settled(), read()?);
         if headers.bytes > CAPACITY {
-            *headers = Headers::default();
+            *headers = Headers { era, ..Headers::default() };
         }
         if has_settled {
-            headers.bytes += source.text.len() + path.as_str().len() + size_of::<(Stamp, Source)>();
-            headers.by_path.insert(path.clone(), (stamp, source.clone()));
+            headers.bytes += source.text.len() + path.as_str().len() + size_of::<Header>();
+            headers.by_path.insert(path.clone(), Header { source: source.clone(), stamp, era });
         }
         Ok(source)
     }
