@@ -21,7 +21,7 @@ efuns! {
     /// line (4).
     "mixed *call_stack(int = 0)", ReadsFrames => call_stack;
     /// A mapping for each frame, outermost first, as the master's `error_handler()` gets them.
-    "mapping *dump_trace()", ReadsFrames => |vm, _| evaluation::trace(vm);
+    "mixed *dump_trace()", ReadsFrames => |vm, _| evaluation::trace(vm);
     /// 0 unless the value is a closure. Otherwise its kind (2 a function, 3 an efun, 5 an expression or anonymous
     /// function), plus 16 if it has bound arguments, 32 if its owner is destructed and 64 if it cannot be rebound.
     "int functionp(mixed)", Pure => functionp;

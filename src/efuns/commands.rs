@@ -48,7 +48,7 @@ efuns! {
     /// The verb of the command under way, or 0.
     "string query_verb()", Pure => query_verb;
     /// Sets the message, or a closure that gives it, for the case that no action takes a user's command. Gives 0.
-    "int notify_fail(string|function)", Any => notify_fail;
+    "void notify_fail(string|function)", Any => notify_fail;
     /// What `notify_fail` has set, or 0.
     "mixed query_notify_fail()", Pure => query_notify_fail;
 }

@@ -30,7 +30,7 @@ efuns! {
     /// The same as `mud_status`.
     "string cache_stats()", Pure => mud_status;
     /// Describes an object's state (0), program (1) or variables (2).
-    "string debug_info(int, object)", Pure => debug_info;
+    "mixed debug_info(int, object)", Pure => debug_info;
     /// Writes a line about each object to a file.
     "void dumpallobj(string = \"/OBJ_DUMP\")", Any => dumpallobj;
     /// Writes an object's bytecode to a file, as `hauki disasm` prints it. The number is not used.
