@@ -16,7 +16,7 @@ const USER: &str = r#"
 fn lines_go_to_the_editor_until_it_is_left() {
     Game::new(TELNET, USER)
         .user()
-        .ask("/edit", ":")
+        .ask("/edit", "text isn't readable.\r\n:")
         .ask("f", "That command is restricted.\r\n:")
         .ask("a", "*\x08")
         .ask("/look", "*\x08")
@@ -34,6 +34,6 @@ fn lines_go_to_the_editor_until_it_is_left() {
 #[test]
 fn a_lost_connection_ends_the_session() {
     let game = Game::new(TELNET, USER);
-    game.user().ask("/edit", ":");
+    game.user().ask("/edit", "text isn't readable.\r\n:");
     assert_eq!(game.logged("editing: "), "0");
 }

@@ -168,7 +168,7 @@ impl Session {
             'f' if rest.trim().is_empty() => self.say(path.as_str()),
             'f' => self.rename(vm, &path),
             'r' => {
-                let lines = self.read(vm, &path)?;
+                let lines = self.read(vm, &path)?.ok_or(Refusal::FAILED)?;
                 self.buffer.splice(addresses.single_or(last)?, 0, lines)?;
             }
             'w' | 'W' => self.write(vm, &path, addresses.lines_or(1, last)?, letter == 'W')?,

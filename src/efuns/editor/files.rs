@@ -43,12 +43,15 @@ impl Session {
         }
     }
 
-    /// The lines of a file. One that does not exist has none.
-    pub fn read(&mut self, vm: &Machine, path: &MudPath) -> Outcome<Vec<Line>> {
+    /// The lines of a file. `None` if there is no such file.
+    pub fn read(&mut self, vm: &Machine, path: &MudPath) -> Outcome<Option<Vec<Line>>> {
         let name = &path.as_str()[1..];
         let bytes = match vm.world().files.read(path, MAX_BYTES) {
             Ok(bytes) => bytes,
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                self.say(format_args!("{name} isn't readable."));
+                return Ok(None);
+            }
             Err(error) => {
                 self.say(format_args!("\"{name}\" can't be read: {}.", error.kind()));
                 return Err(DENIED);
@@ -65,13 +68,13 @@ impl Session {
         if self.settings.has(Switch::Verbose) {
             self.say(format_args!("\"{name}\" {} lines {} bytes", lines.len(), bytes.len()));
         }
-        Ok(lines)
+        Ok(Some(lines))
     }
 
     /// Starts on another file. If that fails, the old one stays.
     pub fn load(&mut self, vm: &mut Machine, path: &MudPath) -> Outcome<()> {
         let mut buffer = Buffer::default();
-        buffer.splice(0, 0, self.read(vm, path)?)?;
+        buffer.splice(0, 0, self.read(vm, path)?.unwrap_or_default())?;
         buffer.is_changed = false;
         self.buffer = buffer;
         self.rename(vm, path);
@@ -121,10 +124,10 @@ impl Session {
         Ok(call_named(vm, listener.oid, name, &args, Origin::Timer)?.is_none_or(|answer| !vm.is_zero(answer)))
     }
 
-    /// Saves the buffer where the master says, since its owner is leaving.
-    pub fn rescue(&self, vm: &mut Machine) -> Result<()> {
+    /// Saves the buffer where the master says, since its owner is leaving. The master knows it as `name`.
+    pub fn rescue(&self, vm: &mut Machine, name: &str) -> Result<()> {
         let answer = master::consult(vm, "get_save_file_name", |vm| {
-            Ok(vec![vm.new_string(&self.file[1..])?, vm.handle_or_zero(Some(self.owner))])
+            Ok(vec![vm.new_string(name)?, vm.handle_or_zero(Some(self.owner))])
         })?;
         if let Some(path) = answer.and_then(|answer| MudPath::new(vm.str(answer)?))
             && let Err(error) = self.store(vm, &path, 1..=self.buffer.last(), false)

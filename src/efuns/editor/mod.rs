@@ -216,7 +216,8 @@ pub fn input(vm: &mut Machine, user: Oid, line: &str) -> Result<()> {
 
 /// Ends the session, if any, of an object that is being destructed, or has lost the connection that `ed` reads.
 pub fn abandon(vm: &mut Machine, owner: Oid) -> Result<()> {
-    let Some(session) = sessions(vm).remove(&owner).and_then(|desk| desk.session) else { return Ok(()) };
-    session.rescue(vm)?;
+    let Some(Desk { file, takes_input, session: Some(session) }) = sessions(vm).remove(&owner) else { return Ok(()) };
+    // FluffOS drops the leading slash for `ed_start` only.
+    session.rescue(vm, if takes_input { &file } else { &file[1..] })?;
     tell_of_exit(vm, &session)
 }
