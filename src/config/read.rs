@@ -145,7 +145,7 @@ impl Reader {
         }
         let first_port = config.ports.first().map_or(0, |port| port.number);
         config.set_int(Int::Port, first_port.into());
-        dialect.port = first_port.into();
+        dialect.port = first_port;
         dialect.mud_name = config.text(Text::Name).into();
         dialect.global_include = Some(config.text(Text::GlobalIncludeFile)).filter(|it| !it.is_empty()).map(Into::into);
         Int::ALL.iter().for_each(|&key| dialect.set_switch(key.name(), config.flag(key)));

@@ -79,7 +79,7 @@ impl Database {
         }
         let (mut statements, mut table) = (Batch::new(&self.connection, &sql), Table::default());
         while let Some(mut statement) = statements.next().map_err(describe)? {
-            let mut cells: Vec<_> = statement.column_names().into_iter().map(|name| Cell::Text(name.into())).collect();
+            let mut cells: Vec<_> = statement.column_names().map(|name| Cell::Text(name.into())).collect();
             let (width, mut rows, mut bytes) = (cells.len(), statement.raw_query(), 0);
             while let Some(row) = rows.next().map_err(describe)? {
                 for value in (0..width).map_while(|column| row.get_ref(column).ok()) {
