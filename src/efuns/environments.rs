@@ -1,6 +1,6 @@
 //! Objects inside objects.
 
-use hauki_interp::{Args, Machine, Oid, Result, Value, fail};
+use hauki_interp::{Args, Machine, Oid, Result, Tag, Value, fail};
 
 use crate::world::calls::{self, Apply};
 use crate::world::{Hosted, inventory};
@@ -43,7 +43,12 @@ fn move_object(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn environment(vm: &mut Machine, args: &Args) -> Result<Value> {
-    Ok(vm.handle_or_zero(vm.world().objects[args.object(vm, 0)?].environment))
+    match vm.object(args[0]) {
+        Some(oid) => Ok(vm.handle_or_zero(vm.world().objects[oid].environment)),
+        // Code often runs on after its object is destructed, and asks where it is.
+        None if args[0].tag() == Tag::Object => Ok(Value::ZERO),
+        None => Err(args.bad(vm, 0, "object")),
+    }
 }
 
 fn all_inventory(vm: &mut Machine, args: &Args) -> Result<Value> {
