@@ -15,6 +15,9 @@ use crate::lower::{Target, lower};
 use crate::passes;
 use crate::ssa::Graph;
 
+/// In SSA instructions.
+const LARGE_FUNCTION: usize = 300;
+
 /// Whether this processor and system get native code.
 pub fn is_supported() -> bool {
     let host = Triple::host();
@@ -103,7 +106,8 @@ impl Compiler {
         if let Some(dump) = dump {
             dump.x86 = context.compiled_code().and_then(|compiled| compiled.vcode.clone()).unwrap_or_default();
         }
-        self.tools = Some((isa, context));
+        // A context keeps the memory that its largest function took.
+        self.tools = Some((isa, if instructions > LARGE_FUNCTION { Context::new() } else { context }));
 
         Ok(Output { code, exits, instructions, code_bytes, time: start.elapsed() })
     }
