@@ -188,7 +188,9 @@ pub fn set_failure(vm: &mut Machine, failure: Option<Value>) {
 /// Has a held living object give a command, and says whether anything took it.
 pub fn perform(vm: &mut Machine, living: Oid, line: &str) -> Result<bool> {
     let commands = &mut vm.world_mut().commands;
-    let (outer_verb, outer_failure) = (commands.verb.take(), commands.failure.take());
+    // A message of `notify_fail` belongs to the player, through all of that player's nested commands.
+    let is_another = commands.player != Some(living);
+    let (outer_verb, outer_failure) = (commands.verb.take(), commands.failure.take_if(|_| is_another));
     let result = as_player(vm, Some(living), |vm| {
         let name = |_: &Machine| format!("command {}", line.split(' ').next().unwrap_or_default());
         let taken = activity::span(vm, Task::Command, name, |vm| try_actions(vm, living, line))?;
@@ -197,9 +199,11 @@ pub fn perform(vm: &mut Machine, living: Oid, line: &str) -> Result<bool> {
         }
         Ok(taken)
     });
-    set_failure(vm, None);
-    let commands = &mut vm.world_mut().commands;
-    (commands.verb, commands.failure) = (outer_verb, outer_failure);
+    if is_another {
+        set_failure(vm, None);
+        vm.world_mut().commands.failure = outer_failure;
+    }
+    vm.world_mut().commands.verb = outer_verb;
     result
 }
 
@@ -224,7 +228,9 @@ fn try_actions(vm: &mut Machine, living: Oid, line: &str) -> Result<bool> {
 }
 
 fn explain_failure(vm: &mut Machine) -> Result<()> {
-    let text = match vm.world().commands.failure.map(|failure| vm.keep(failure)) {
+    let failure = vm.world().commands.failure.map(|failure| vm.keep(failure));
+    set_failure(vm, None);
+    let text = match failure {
         Some(function) if vm.closure(function).is_some() => vm.call_closure(function, &[])?,
         Some(text) => text,
         None => vm.new_string(vm.world().config.text(Text::DefaultFailMessage))?,

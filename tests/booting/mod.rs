@@ -16,7 +16,11 @@ const TRUSTING: &str = r#"
 /// Serves a game whose master runs `code` and shuts down.
 fn serve(config: &str, code: &str, options: &[&str]) -> Outcome {
     let master = format!("{TRUSTING} void flag(string flag) {{\n{code}\nshutdown(0); }}");
-    let files = [("config", config), ("lib/master.c", &master), ("options", "#define NO_LIGHT\n#undef OLD_ED\n")];
+    let files = [
+        ("config", config),
+        ("lib/master.c", &master),
+        ("options", "#define NO_LIGHT\n#define NO_ADD_ACTION\n#undef OLD_ED\n"),
+    ];
     hauki(&mudlib(&files), &[&["serve", "config", "-fgo"], options].concat())
 }
 
@@ -89,6 +93,14 @@ fn options_choose_the_dialect() {
                 write(flag + ANSWER);\n#endif";
     let outcome = serve(CONFIG, code, &["--local-options", "options", "--without", "uids", "-D", "ANSWER=42"]);
     assert_eq!((outcome.status, outcome.stdout.as_str()), (0, "go42"), "{outcome:?}");
+}
+
+#[test]
+fn without_add_action_a_game_sets_the_player_itself() {
+    let code = "set_this_player(this_object()); int was = this_player() == this_object();\n\
+                set_this_user(0); write(was + \" \" + this_user());";
+    let outcome = serve(CONFIG, code, &["--local-options", "options"]);
+    assert_eq!((outcome.status, outcome.stdout.as_str()), (0, "1 0"), "{outcome:?}");
 }
 
 #[test]

@@ -147,3 +147,10 @@ fn a_name_is_resolved_in_the_background() {
         void start() { note(resolve("localhost", (: note($1, $2, $3, this_player() == this_object()) :))); }"#;
     game(code).user().ask("/start", "0\r\n\"localhost\",\"127.0.0.1\",0,1\r\n");
 }
+
+#[test]
+fn an_option_reads_back_as_it_was_set() {
+    let code = r#"void start() { listen(5); socket_set_option(client, 1, 0); socket_set_option(client, 2, "name.test");
+                                 note(socket_get_option(client, 1), socket_get_option(client, 2)); }"#;
+    game(code).user().ask("/start", "0,\"name.test\"\r\n");
+}

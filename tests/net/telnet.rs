@@ -101,3 +101,9 @@ fn a_certificate_can_be_replaced_while_players_stay() {
     first.ask("/reload", "1,0\r\n> ");
     Client::new(game.tls(0)).until("hello");
 }
+
+#[test]
+fn a_game_asks_again_for_a_refused_terminal_type_and_marks_prompts_itself() {
+    let game = Game::new(TELNET, "void again() { start_request_term_type(); telnet_ga(); }");
+    game.user().send(command("WONT", 24)).ask("/again", &command("DO", 24)).gets(GA).gets("> ");
+}

@@ -8,6 +8,7 @@ fn a_line_goes_through_process_input_to_the_actions() {
         void logon() { ::logon(); add_action("act", "act"); }
         int act(string text) {
             if (text == "fail") return notify_fail("No.\n");
+            if (text == "nested") return notify_fail("Said once.\n") || command("other");
             if (text == "error") error("boom\n");
             note(text, this_player() == this_object(), this_interactive() == this_object());
             return 1;
@@ -22,6 +23,7 @@ fn a_line_goes_through_process_input_to_the_actions() {
         .ask("", "> ")
         .ask("other", "Huh?\r\n> ")
         .ask("act fail", "No.\r\n> ")
+        .ask("act nested", "Said once.\r\nHuh?\r\n> ")
         .ask("act error", "Oops.\r\n> ");
 }
 
@@ -160,4 +162,12 @@ fn raw_ports_call_process_input_alone() {
 fn a_client_is_dropped_if_logon_fails() {
     let game = Game::new(TELNET, r#"void logon() { error("boom\n"); }"#);
     assert!(game.client(0).rest().contains("boom"));
+}
+
+#[test]
+fn a_user_becomes_a_wizard_and_stops_being_one() {
+    let user = r#"
+        void on() { enable_wizard(); note(wizardp(this_object()), this_user() == this_object()); }
+        void off() { disable_wizard(); note(wizardp(this_object()), strlen(query_host_name()) > 0); }"#;
+    Game::new(TELNET, user).user().ask("/on", "1,1\r\n> ").ask("/off", "0,1\r\n> ");
 }
