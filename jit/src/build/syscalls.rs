@@ -11,7 +11,7 @@ use hauki_interp::{Effects, Tag, Value};
 use super::Builder;
 use super::foresight::Question;
 use crate::Reason;
-use crate::ssa::{Inst, Op, Places, Rep, Val, Width};
+use crate::ssa::{Inst, Op, Places, Rep, Val};
 
 impl<'m> Builder<'m, '_> {
     pub(super) fn syscall(&mut self, op: &'m plan::Op) {
