@@ -4,10 +4,10 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, types};
+use hauki_interp::Tag;
 use hauki_interp::isa::{Operator, TypeSet};
 use hauki_interp::native::helpers::Helper;
 use hauki_interp::native::{Header, Kind, Node, class_units, size_class};
-use hauki_interp::{Tag, Value};
 
 use super::control::tags_of;
 use super::numbers::NUMBER;

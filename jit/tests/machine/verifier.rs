@@ -60,7 +60,7 @@ fn bad_instructions() {
         word(LoadLocal, 0, 1),
         word(Switch, 0, 0),
         with_b(Syscall, 0, 0, 200),
-        with_b(Update, 0, Operator::ALL.len() as u8, 0),
+        with_b(Update, 0, Operator::ALL.len() as u32, 0),
         with_b(CallOther, 0, 2, 7),
     ];
     assert_refused("an operand is out of range", operands.map(alone));
