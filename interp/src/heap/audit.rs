@@ -30,6 +30,16 @@ impl Heap {
         })
     }
 
+    /// How many variables and containers hold `value`, if it is counted. It walks the whole ledger.
+    pub fn holders(&self, value: Value) -> Option<usize> {
+        let held = self.handles().flat_map(|handle| {
+            let variables = if handle.is(Tag::Object) { self.variables(Oid(handle.index())) } else { &[] };
+            self.charge(1);
+            self.held_by(handle).chain(variables.iter().copied())
+        });
+        value.is_counted().then(|| held.filter(|&each| each == value).count())
+    }
+
     /// Compares each count with the holders in the heap and in `roots`. Gives the number of live nodes.
     pub(crate) fn audit(&self, roots: impl Iterator<Item = Value>) -> Result<usize, String> {
         let mut holders: HashMap<Value, u32> = self.pins.borrow().clone();
