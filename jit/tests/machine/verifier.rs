@@ -67,7 +67,7 @@ fn bad_instructions() {
     assert_refused("an operand is out of range", [code(&[PREFIX, word(LoadVar, 0, 0), END])]);
     assert_refused("the call has no target", [with_b(CallOther, 0, 1, 0), with_b(EcallClosure, 0, 0, 0)].map(alone));
     assert_refused(
-        "a call is outside the VTable, or that has more than 65,536 entries",
+        "a call is outside the VTable, or that has more than 65,535 entries",
         [alone(with_b(Call, 0, 0, 1))],
     );
 }

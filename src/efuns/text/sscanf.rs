@@ -11,7 +11,7 @@ efuns! {
     /// What `sscanf(text, format, variables...)` calls: the number of matches, followed by the values to assign.
     /// `%s` matches any text, `%d` and `%x` an int, `%f` a float, `%(pattern)` a `regexp` pattern, and `%%` a percent
     /// sign. A `*` after the `%` matches without assigning. Text left over goes to a variable left over.
-    "mixed *__sscanf(string, string, int)", Constant => sscanf;
+    "mixed *__sscanf(string, string, int)", Constant => |vm, args| sscanf(vm, &Args { name: "sscanf", ..*args });
 }
 
 pub(super) struct Format(Vec<Step>);
