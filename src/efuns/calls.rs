@@ -3,6 +3,7 @@
 use hauki_interp::isa::Origin;
 use hauki_interp::{Args, ClosureView, Error, FrameView, Machine, Result, Value, fail};
 
+use super::names;
 use crate::compiler::ANONYMOUS;
 use crate::world::calls::needs_its_owner;
 use crate::world::{Hosted, evaluation, master};
@@ -76,10 +77,11 @@ fn origin(vm: &mut Machine, _: &Args) -> Result<Value> {
 
 fn call_stack(vm: &mut Machine, args: &Args) -> Result<Value> {
     let kind = args.int(vm, 0)?;
+    names::make_room(vm);
     let describe = |frame: FrameView| match kind {
-        0 => vm.new_string(&frame.code().program),
+        0 => names::string(vm, &frame.code().program),
         1 => Ok(vm.handle_or_zero(Some(frame.oid))),
-        2 => vm.new_string(&frame.code().name),
+        2 => names::string_in(vm, &frame.entry.body().code, &frame.code().name),
         3 => vm.new_string(origin_name(&frame)),
         4 => vm.new_string(&frame.line().map(|line| format!("{}:{}", line.file, line.line)).unwrap_or_default()),
         _ => fail!("First argument of call_stack() must be 0, 1, 2, 3, or 4."),

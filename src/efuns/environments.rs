@@ -61,6 +61,14 @@ fn all_inventory(vm: &mut Machine, args: &Args) -> Result<Value> {
 
 fn deep_inventory(vm: &mut Machine, args: &Args) -> Result<Value> {
     let filter = args.values.last().copied().filter(|&last| vm.closure(last).is_some());
+    if let (None, Some(container)) = (filter, vm.object(args[0])) {
+        let objects = &vm.world().objects;
+        let mut found = vm.build_array(objects[container].things_inside as usize)?;
+        for oid in objects.deep_inside(container).take(vm.limits().elements as usize) {
+            found.push(vm.valid_handle(oid))?;
+        }
+        return Ok(found.finish());
+    }
     let mut waiting = match vm.array(args[0]) {
         Some(roots) => roots.iter().filter_map(|&root| vm.object(vm.keep(root))).collect(),
         None if args.values.len() == usize::from(filter.is_some()) => inventory::held_contents(vm, vm.current_oid()),

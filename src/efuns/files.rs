@@ -167,30 +167,29 @@ pub(super) fn write_at(vm: &mut Machine, args: &Args, offset: i64, bytes: &[u8])
     Ok(start.is_some_and(|start| file.write_all_at(bytes, start).is_ok()).into())
 }
 
-/// What `measure` makes of a file, with -2 for a folder and -1 for what cannot be read.
-fn measure(
-    vm: &mut Machine,
-    args: &Args,
-    measure: impl FnOnce(&world::Files, &MudPath, u64) -> io::Result<u64>,
-) -> Result<Value> {
-    let Some(path) = path(vm, args, 0, Access::Read)? else { return Ok(Value::small(-1)) };
-    let files = &vm.world().files;
-    let answer = files.metadata(&path).and_then(|metadata| match metadata.is_dir() {
-        true => Ok(-2),
-        false => measure(files, &path, metadata.len()).map(|n| n as i64),
-    });
-    Ok(vm.new_int(answer.unwrap_or(-1)))
+/// The size and length of a folder.
+const FOLDER: i64 = -2;
+
+/// What `measure` makes of a file, with -1 for what cannot be read.
+fn measure(vm: &mut Machine, args: &Args, measure: fn(&world::Files, &MudPath) -> io::Result<i64>) -> Result<Value> {
+    let path = path(vm, args, 0, Access::Read)?;
+    Ok(vm.new_int(path.and_then(|path| measure(&vm.world().files, &path).ok()).unwrap_or(-1)))
 }
 
 fn file_size(vm: &mut Machine, args: &Args) -> Result<Value> {
-    measure(vm, args, |_, _, size| Ok(size))
+    measure(vm, args, |files, path| {
+        files.metadata(path).map(|metadata| if metadata.is_dir() { FOLDER } else { metadata.len() as i64 })
+    })
 }
 
 fn file_length(vm: &mut Machine, args: &Args) -> Result<Value> {
-    measure(vm, args, |files, path, _| {
-        let (mut file, mut ends) = (BufReader::with_capacity(1 << 16, files.open(path)?), 0);
+    measure(vm, args, |files, path| {
+        let Ok((file, size)) = files.open_sized(path) else {
+            return files.metadata(path).map(|metadata| if metadata.is_dir() { FOLDER } else { -1 });
+        };
+        let (mut file, mut ends) = (BufReader::with_capacity(size.clamp(512, 1 << 16) as usize, file), 0);
         while let chunk @ [_, ..] = file.fill_buf()? {
-            ends += memchr::memchr_iter(b'\n', chunk).count() as u64;
+            ends += memchr::memchr_iter(b'\n', chunk).count() as i64;
             let len = chunk.len();
             file.consume(len);
         }

@@ -24,19 +24,22 @@ fn allocate_mapping(vm: &mut Machine, args: &Args) -> Result<Value> {
         (View::Int(_) | View::Array(_), _) => fail!("Bad argument 1 to allocate_mapping()"),
         _ => return Err(args.bad(vm, 0, "int or array")),
     }
-    let (keys, source) = (snapshot(vm, args, 0)?, args[1]);
-    if vm.array(source).is_some_and(|values| values.len() != keys.len()) {
+    let (count, source) = (args.array(vm, 0)?.len(), args[1]);
+    if vm.array(source).is_some_and(|values| values.len() != count) {
         fail!("Arrays passed to allocate_mapping() must be the same size");
     }
-    let mapping = vm.new_mapping(keys.len())?;
-    each(vm, keys.into_iter().enumerate(), |vm, (index, key)| {
-        let value = match vm.view(source) {
-            View::Array(values) => values[index],
-            View::Closure(_) => vm.call_closure(source, &[key])?,
-            _ => source,
-        };
-        vm.insert(mapping, key, value)
-    })?;
+    let mapping = vm.new_mapping(count)?;
+    if vm.closure(source).is_some() {
+        each(vm, snapshot(vm, args, 0)?, |vm, key| {
+            let value = vm.call_closure(source, &[key])?;
+            vm.insert(mapping, key, value)
+        })?;
+    } else {
+        for index in 0..count {
+            let (key, value) = (args.array(vm, 0)?[index], vm.array(source).map_or(source, |values| values[index]));
+            vm.insert(mapping, key, value)?;
+        }
+    }
     Ok(mapping)
 }
 

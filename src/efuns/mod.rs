@@ -25,6 +25,7 @@ mod mappings;
 mod math;
 mod matrices;
 mod messages;
+mod names;
 mod nested;
 mod net;
 mod numerals;
@@ -118,6 +119,7 @@ pub struct State {
     databases: database::Databases,
     pub os_environment: os_environment::Changes,
     editor: editor::State,
+    names: names::Names,
     parser: parser::State,
     random: Option<fastrand::Rng>,
     text: text::State,

@@ -1,7 +1,7 @@
 //! Making, finding and destructing objects, and shadows.
 
 use hauki_interp::isa::Origin;
-use hauki_interp::{Args, Machine, Oid, Result, Value};
+use hauki_interp::{Args, Machine, Oid, Result, Text, Value};
 
 use crate::world::loader::{self, Name};
 use crate::world::master::Master;
@@ -102,7 +102,15 @@ fn query_notify_destruct(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn file_name(vm: &mut Machine, args: &Args) -> Result<Value> {
-    vm.new_string(&world::object_name(vm, args.object(vm, 0)?))
+    let (objects, oid) = (&vm.world().objects, args.object(vm, 0)?);
+    let (base, mut digits) = (objects.base_name(oid), itoa::Buffer::new());
+    let Some(number) = objects[oid].clone_number else { return vm.new_string(base) };
+    let number = Text::decimal(number as i64, &mut digits);
+    let mut name = vm.build_string(base.len() + 1 + number.as_str().len())?;
+    name.push(Text::new(base))?;
+    name.push(Text::new("#"))?;
+    name.push(number)?;
+    Ok(name.finish())
 }
 
 fn base_name(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -118,9 +126,17 @@ fn clonep(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn children(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let Some(name) = Name::parse(args.str(vm, 0)?) else { return Ok(vm.empty_array()) };
+    let (objects, given) = (&vm.world().objects, args.str(vm, 0)?);
     let mut family = Vec::with_capacity(64);
-    family.extend(vm.world().objects.named(name.path.as_str()));
+    // A name with no number or extension to lose is mostly given just as the objects have it.
+    if !given.bytes().any(|byte| matches!(byte, b'#' | b'.')) {
+        objects.named(given).for_each(|oid| family.push(oid));
+    }
+    if family.is_empty()
+        && let Some(name) = Name::parse(given)
+    {
+        family.extend(objects.named(name.path.as_str()));
+    }
     family.reverse();
     vm.handles(&family)
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use hauki_interp::{Args, Machine, Oid, Result, Value, fail};
 
+use super::names;
 use crate::compiler::{Function, Modifiers, Program, Variable};
 use crate::world::loader::{self, without_extension};
 use crate::world::{self, World};
@@ -36,14 +37,6 @@ fn program_of(vm: &Machine, oid: Oid) -> Result<&Arc<Program>> {
     Ok(program)
 }
 
-fn strings<'a>(vm: &Machine, texts: impl Iterator<Item = &'a str>) -> Result<Value> {
-    let mut array = vm.build_array(texts.size_hint().0)?;
-    for text in texts {
-        array.push_text(hauki_interp::Text::new(text))?;
-    }
-    Ok(array.finish())
-}
-
 fn function_exists(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (name, oid) = (args.str(vm, 0)?, args.object(vm, 1)?);
     let sees_all = args.int(vm, 2)? != 0;
@@ -55,9 +48,10 @@ fn function_exists(vm: &mut Machine, args: &Args) -> Result<Value> {
     }
 }
 
-/// A program and everything that it inherits, level by level. One that is inherited twice is there twice.
-fn lineage(program: &Arc<Program>) -> Vec<&Arc<Program>> {
-    let (mut all, mut next) = (vec![program], 0);
+/// Everything that a program inherits, level by level. One that is inherited twice is there twice.
+fn ancestors(program: &Program) -> Vec<&Arc<Program>> {
+    let (mut all, mut next) = (Vec::with_capacity(program.ancestors), 0);
+    all.extend(program.inherits.iter().map(|inherit| &inherit.program));
     while let Some(&program) = all.get(next) {
         all.extend(program.inherits.iter().map(|inherit| &inherit.program));
         next += 1;
@@ -66,37 +60,35 @@ fn lineage(program: &Arc<Program>) -> Vec<&Arc<Program>> {
 }
 
 fn functions(vm: &mut Machine, args: &Args) -> Result<Value> {
+    names::make_room(vm);
     let (program, flags) = (program_of(vm, args.object(vm, 0)?)?, args.int(vm, 1)?);
-    let programs = if flags & 2 == 0 { lineage(program) } else { vec![program] };
-    let describe = |function: &Arc<Function>| {
-        let name = vm.new_string(&function.name)?;
-        if flags & 1 == 0 {
-            return Ok(name);
-        }
+    let inherited = if flags & 2 == 0 { ancestors(program) } else { Vec::new() };
+    let describe = |function: &Function| {
         let types = [function.returns].into_iter().chain(function.parameters.iter().map(|parameter| parameter.ty));
-        let head = [name, vm.new_int(function.parameters.len() as i64)].map(Ok);
+        let head = [names::string(vm, &function.name), Ok(vm.new_int(function.parameters.len() as i64))];
         vm.new_array(
             &head.into_iter().chain(types.map(|ty| vm.new_string(&ty.to_string()))).collect::<Result<Vec<_>>>()?,
         )
     };
-    let declared = programs.into_iter().rev().flat_map(|program| program.own_functions());
-    vm.new_array(
-        &declared
-            .filter(|function| !function.name.starts_with(['#', '<']))
-            .map(describe)
-            .collect::<Result<Vec<_>>>()?,
-    )
+    let mut all = vm.build_array(program.entry_count)?;
+    for program in inherited.into_iter().rev().chain([program]) {
+        for function in program.own_functions().filter(|function| !function.name.starts_with(['#', '<'])) {
+            all.push(if flags & 1 == 0 { names::string(vm, &function.name)? } else { describe(function)? })?;
+        }
+    }
+    Ok(all.finish())
 }
 
 fn variables(vm: &mut Machine, args: &Args) -> Result<Value> {
+    names::make_room(vm);
     let (program, with_types) = (program_of(vm, args.object(vm, 0)?)?, args.int(vm, 1)? != 0);
     if !with_types {
-        return strings(vm, program.variables.iter().map(|variable| &*variable.name));
+        return names::array(vm, program.variables.iter().map(|variable| &variable.name));
     }
     let describe = |Variable { name, ty, modifiers, .. }: &Variable| {
         let modifiers = if modifiers.has(Modifiers::ACCESS) { *modifiers } else { *modifiers | Modifiers::PUBLIC };
         let declared = modifiers.names().fold(String::new(), |text, modifier| text + modifier + " ") + &ty.to_string();
-        strings(vm, [name, declared.as_str()].into_iter())
+        vm.new_array(&[names::string(vm, name)?, vm.new_string(&declared)?])
     };
     vm.new_array(&program.variables.iter().map(describe).collect::<Result<Vec<_>>>()?)
 }
@@ -127,14 +119,16 @@ fn inherits(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (heap, world) = vm.split::<World>();
     let (parent, heir) = (loader::find(&mut world.objects, args.str(heap, 0)?), args.object(heap, 1)?);
     let Some(parent) = parent.and_then(|parent| world::program(vm, parent)) else { return Ok(Value::ZERO) };
-    let ancestor = lineage(program_of(vm, heir)?).into_iter().skip(1).find(|ancestor| ancestor.path == parent.path);
+    let ancestor = ancestors(program_of(vm, heir)?).into_iter().find(|ancestor| ancestor.path == parent.path);
     Ok(Value::small(ancestor.map_or(0, |ancestor| if Arc::ptr_eq(ancestor, parent) { 1 } else { 2 })))
 }
 
 fn shallow_inherit_list(vm: &mut Machine, args: &Args) -> Result<Value> {
-    strings(vm, program_of(vm, args.object(vm, 0)?)?.inherits.iter().map(|inherit| &*inherit.program.path))
+    names::make_room(vm);
+    names::array(vm, program_of(vm, args.object(vm, 0)?)?.inherits.iter().map(|inherit| &inherit.program.path))
 }
 
 fn deep_inherit_list(vm: &mut Machine, args: &Args) -> Result<Value> {
-    strings(vm, lineage(program_of(vm, args.object(vm, 0)?)?).into_iter().skip(1).map(|ancestor| &*ancestor.path))
+    names::make_room(vm);
+    names::array(vm, ancestors(program_of(vm, args.object(vm, 0)?)?).into_iter().map(|ancestor| &ancestor.path))
 }

@@ -46,11 +46,13 @@ pub(super) struct Clock {
     started: Instant,
     started_at: Timestamp,
     zone: OnceCell<TimeZone>,
+    /// The keys of `rusage`, pinned.
+    usage_keys: Vec<Value>,
 }
 
 impl Default for Clock {
     fn default() -> Self {
-        Self { started: Instant::now(), started_at: Timestamp::now(), zone: OnceCell::new() }
+        Self { started: Instant::now(), started_at: Timestamp::now(), zone: OnceCell::new(), usage_keys: Vec::new() }
     }
 }
 
@@ -201,10 +203,14 @@ fn rusage(vm: &mut Machine, _: &Args) -> Result<Value> {
         ("nvcsw", usage.voluntary_context_switches()),
         ("nivcsw", usage.involuntary_context_switches()),
     ];
-    let result = vm.new_mapping(fields.len())?;
-    for (name, amount) in fields {
-        let (key, value) = (vm.new_symbol(name)?, vm.new_int(amount));
-        vm.insert(result, key, value)?;
+    let (heap, world) = vm.split::<World>();
+    let keys = &mut world.efuns.clock.usage_keys;
+    for (name, _) in &fields[keys.len()..] {
+        keys.push(heap.pin(heap.new_symbol(name)?));
+    }
+    let result = heap.new_mapping(fields.len())?;
+    for (&key, (_, amount)) in keys.iter().zip(fields) {
+        heap.insert(result, key, heap.new_int(amount))?;
     }
     Ok(result)
 }

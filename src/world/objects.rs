@@ -213,6 +213,16 @@ impl Objects {
         std::iter::successors(self[container].first_inside, |&oid| self[oid].siblings.next)
     }
 
+    /// All that is inside `container` at any depth, each thing before its own contents.
+    #[inline]
+    pub fn deep_inside(&self, container: Oid) -> impl Iterator<Item = Oid> {
+        std::iter::successors(self[container].first_inside, move |&oid| {
+            let outwards = std::iter::successors(Some(oid), |&each| self[each].environment);
+            let mut outwards = outwards.take_while(|&each| each != container);
+            self[oid].first_inside.or_else(|| outwards.find_map(|each| self[each].siblings.next))
+        })
+    }
+
     /// Takes `item` out of its environment and puts it into `container`.
     #[inline]
     pub fn place(&mut self, item: Oid, container: Option<Oid>) {

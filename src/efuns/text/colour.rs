@@ -25,7 +25,7 @@ const MAX_CARRIED: usize = 256;
 const TAB: usize = 8;
 
 fn terminal_colour(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let (has_marks, _) = (vm.search(args.str(vm, 0)?, MARK).is_some(), args.mapping(vm, 1)?);
+    let (has_marks, _) = (has_marks(vm, args.str(vm, 0)?), args.mapping(vm, 1)?);
     let (wrap, indent) = (args.int(vm, 2)?, args.int(vm, 3)?);
     vm.charge(args.str(vm, 0)?.len() / 8);
     if !has_marks && wrap == 0 {
@@ -60,6 +60,11 @@ fn terminal_colour(vm: &mut Machine, args: &Args) -> Result<Value> {
         None => pieces(vm, text).try_for_each(&mut add)?,
     }
     vm.new_string(&lines.out)
+}
+
+fn has_marks(heap: &Heap, text: &str) -> bool {
+    // Most long text has no `%`, and one byte is found twice as fast as two.
+    heap.search(text, &MARK[..1]).is_some_and(|first| heap.search(&text[first..], MARK).is_some())
 }
 
 /// What stands between the marks.

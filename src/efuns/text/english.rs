@@ -1,6 +1,8 @@
 //! English plurals and numerals.
 
-use hauki_interp::{Args, Machine, Result, Value};
+use hauki_interp::{Args, Heap, Machine, Result, Value};
+
+use super::split;
 
 efuns! {
     /// The plural of an English phrase: "a sack of rice" gives "sacks of rice". The empty string gives 0.
@@ -22,19 +24,27 @@ const IRREGULAR: &[(&str, &str)] = &[
 ];
 
 fn pluralize(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let phrase = args.str(vm, 0)?;
+    let (heap, state) = split(vm);
+    let phrase = args.str(heap, 0)?;
     if phrase.is_empty() {
         return Ok(Value::ZERO);
     }
-    vm.new_string(&plural(vm, phrase))
+    state.scratch.string(heap, |out| {
+        out.extend(plural_parts(heap, phrase));
+        Ok(())
+    })
 }
 
 pub fn plural(vm: &Machine, phrase: &str) -> String {
+    plural_parts(vm, phrase).concat()
+}
+
+fn plural_parts<'a>(heap: &Heap, phrase: &'a str) -> [&'a str; 3] {
     let phrase = ["a ", "A ", "an ", "An "].iter().find_map(|article| phrase.strip_prefix(article)).unwrap_or(phrase);
-    let (head, tail) = phrase.split_at(vm.search(phrase, " of ").unwrap_or(phrase.len()));
+    let (head, tail) = phrase.split_at(heap.search(phrase, " of ").unwrap_or(phrase.len()));
     let (dropped, added) =
         plural_ending(&head[head.bytes().rposition(|byte| byte == b' ').map_or(0, |space| space + 1)..]);
-    [&head[..head.len() - dropped], added, tail].concat()
+    [&head[..head.len() - dropped], added, tail]
 }
 
 /// How many bytes to drop from a word, and what to add.
@@ -76,15 +86,22 @@ fn query_num(vm: &mut Machine, args: &Args) -> Result<Value> {
     }
     let n = n as usize;
     let groups = [(n / 1000, " thousand"), (n / 100 % 10, " hundred"), (n % 100, "")];
-    let parts: Vec<_> = groups.iter().filter(|group| group.0 > 0).map(|&(n, unit)| below_hundred(n) + unit).collect();
-    vm.new_string(&match &parts[..] {
-        [] => below_hundred(0),
-        [thousands, hundreds, rest] => format!("{thousands}, {hundreds} and {rest}"),
-        parts => parts.join(" and "),
+    let separators = if groups.iter().all(|group| group.0 > 0) { ["", ", ", " and "] } else { ["", " and ", ""] };
+    let (heap, state) = split(vm);
+    state.scratch.string(heap, |out| {
+        for ((n, unit), separator) in groups.into_iter().filter(|group| group.0 > 0).zip(separators) {
+            out.push_str(separator);
+            out.extend(below_hundred(n));
+            out.push_str(unit);
+        }
+        if n == 0 {
+            out.extend(below_hundred(0));
+        }
+        Ok(())
     })
 }
 
-fn below_hundred(n: usize) -> String {
+fn below_hundred(n: usize) -> [&'static str; 3] {
     #[rustfmt::skip]
     const SMALL: [&str; 20] = [
         "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve",
@@ -92,8 +109,8 @@ fn below_hundred(n: usize) -> String {
     ];
     const TENS: [&str; 8] = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"];
     match (n / 10, n % 10) {
-        (0 | 1, _) => SMALL[n].into(),
-        (tens, 0) => TENS[tens - 2].into(),
-        (tens, ones) => format!("{}-{}", TENS[tens - 2], SMALL[ones]),
+        (0 | 1, _) => [SMALL[n], "", ""],
+        (tens, 0) => [TENS[tens - 2], "", ""],
+        (tens, ones) => [TENS[tens - 2], "-", SMALL[ones]],
     }
 }

@@ -16,6 +16,11 @@ pub fn compile(source: &str) -> Result<Regex> {
     builder(&pattern)?.dot_matches_new_line(true).build().map_err(|error| Error::new(format!("regexp: {error}\n")))
 }
 
+/// Whether `source` is a word or phrase that stands for itself, and so can be looked for without compiling it.
+pub fn is_plain(source: &str) -> bool {
+    source.len() <= 256 && source.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" _-/'".contains(&byte))
+}
+
 /// What a `*`, `+` or `?` would apply to.
 #[derive(Clone, Copy, PartialEq)]
 enum Operand {

@@ -119,8 +119,13 @@ fn pcre_match(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn select(vm: &mut Machine, args: &Args, dialect: Dialect) -> Result<Value> {
-    args.str(vm, 1)?;
+    let is_plain = classic::is_plain(args.str(vm, 1)?) && matches!(dialect, Dialect::Classic);
     let matches = |vm: &mut Machine, line| {
+        if is_plain {
+            let (word, line) = (args.str(vm, 1)?, vm.str(line));
+            vm.charge(1 + line.map_or(0, str::len) / 16);
+            return Ok(line.map(|line| vm.search(line, word).is_some()));
+        }
         let pattern = compiled(vm, args[1], dialect, line)?;
         vm.str(line).map(|line| pattern.is_match(line).map_err(gave_up)).transpose()
     };
