@@ -6,17 +6,28 @@ import { Terminal } from "./terminal.js";
 const MAX_HISTORY = 500;
 const MAX_PAUSE_SECONDS = 30;
 // What is sent for these keys, while the game wants each key.
+/** @type {Record<string, string>} */
 const KEYS = {
   Enter: "\r\0", Backspace: "\x7f", Tab: "\t", Escape: "\x1b", Delete: "\x1b[3~", Home: "\x1b[H", End: "\x1b[F",
   ArrowUp: "\x1b[A", ArrowDown: "\x1b[B", ArrowRight: "\x1b[C", ArrowLeft: "\x1b[D",
 };
 
-const [form, line, status, button] = ["form", "line", "status", "button"].map((id) => document.getElementById(id));
-const terminal = new Terminal(document.getElementById("terminal"));
+const form = /** @type {HTMLFormElement} */ (document.getElementById("form"));
+const line = /** @type {HTMLInputElement} */ (document.getElementById("line"));
+const status = /** @type {HTMLOutputElement} */ (document.getElementById("status"));
+const button = /** @type {HTMLButtonElement} */ (document.getElementById("button"));
+const terminal = new Terminal(/** @type {HTMLElement} */ (document.getElementById("terminal")));
+/** @type {string[]} */
 const history = [];
 // The place in the history, counted from its end, and what was being typed before.
 let [recalled, draft] = [0, ""];
-let [socket, telnet, retry, pause] = [null, null, null, 1];
+/** @type {WebSocket | null} */
+let socket = null;
+/** @type {Telnet | null} */
+let telnet = null;
+/** @type {ReturnType<typeof setTimeout> | undefined} */
+let retry;
+let pause = 1;
 
 function connect() {
   clearTimeout(retry);
@@ -24,10 +35,11 @@ function connect() {
   socket = new WebSocket(new URL(".", location.href).href.replace(/^http/, "ws"), "telnet");
   socket.binaryType = "arraybuffer";
   socket.onopen = () => {
-    telnet = new Telnet(socket, terminal);
+    telnet = new Telnet(/** @type {WebSocket} */ (socket), terminal);
     show("");
   };
   socket.onmessage = ({ data }) => {
+    if (!telnet) return;
     pause = 1;
     telnet.receive(new Uint8Array(data));
     hideInput(telnet.hidesInput);
@@ -46,16 +58,20 @@ function connect() {
   };
 }
 
+/** @param {string} text */
 function show(text) {
   status.value = text;
   button.textContent = telnet ? "Send" : "Reconnect";
 }
 
+/** @param {boolean} isHidden */
 function hideInput(isHidden) {
   line.type = isHidden ? "password" : "text";
 }
 
+/** @param {string} text */
 function sendLine(text) {
+  if (!telnet) return;
   telnet.send(`${text}\r\n`);
   if (!telnet.hidesInput) terminal.echo(text);
   if (text && !telnet.hidesInput && text !== history.at(-1)) history.push(text);
@@ -63,12 +79,14 @@ function sendLine(text) {
   [line.value, recalled] = ["", 0];
 }
 
+/** @param {number} step */
 function recall(step) {
   if (recalled === 0) draft = line.value;
   recalled = Math.min(Math.max(recalled + step, 0), history.length);
-  line.value = recalled ? history.at(-recalled) : draft;
+  line.value = recalled ? history[history.length - recalled] : draft;
 }
 
+/** @param {SubmitEvent} event */
 form.onsubmit = (event) => {
   event.preventDefault();
   if (telnet) sendLine(line.value);
@@ -76,6 +94,7 @@ form.onsubmit = (event) => {
   line.focus();
 };
 
+/** @param {KeyboardEvent} event */
 line.onkeydown = (event) => {
   const step = { ArrowUp: 1, ArrowDown: -1 }[event.key];
   if (event.isComposing) return;
@@ -85,25 +104,28 @@ line.onkeydown = (event) => {
   event.preventDefault();
 };
 
-line.oninput = (event) => {
+/** @param {Event & { isComposing?: boolean }} event */
+function sendKeys(event) {
   if (!telnet?.wantsKeys || event.isComposing) return;
   telnet.send(line.value);
   if (!telnet.hidesInput) terminal.write(line.value);
   line.value = "";
-};
-line.addEventListener("compositionend", line.oninput);
+}
+line.oninput = sendKeys;
+line.addEventListener("compositionend", sendKeys);
 
+/** @param {ClipboardEvent} event */
 line.onpaste = (event) => {
-  const lines = event.clipboardData.getData("text").split(/\r\n|\r|\n/);
+  const lines = (event.clipboardData?.getData("text") ?? "").split(/\r\n|\r|\n/);
   if (!telnet || lines.length === 1) return;
   event.preventDefault();
   lines[0] = line.value + lines[0];
-  const last = lines.pop();
+  const last = /** @type {string} */ (lines.pop());
   lines.forEach(sendLine);
   line.value = last;
 };
 
-terminal.element.onclick = () => getSelection().isCollapsed && line.focus();
+terminal.element.onclick = () => getSelection()?.isCollapsed && line.focus();
 
 window.onresize = () => {
   terminal.measure();

@@ -6,12 +6,19 @@ const encoder = new TextEncoder();
 
 export class Telnet {
   // The options that the server performs, and those that we do.
+  /** @type {Set<number>} */
   #theirs = new Set();
+  /** @type {Set<number>} */
   #ours = new Set();
+  /** @type {number[]} */
   #text = [];
   #decoder = new TextDecoder();
   #parser = this.#parse();
 
+  /**
+   * @param {{ send(bytes: Uint8Array): void }} socket
+   * @param {{ columns: number, rows: number, write(text: string): void }} terminal
+   */
   constructor(socket, terminal) {
     this.socket = socket;
     this.terminal = terminal;
@@ -26,12 +33,16 @@ export class Telnet {
     return this.#theirs.has(SUPPRESS_GO_AHEAD);
   }
 
+  /** @param {Uint8Array} bytes */
   receive(bytes) {
     for (const byte of bytes) this.#parser.next(byte);
     this.terminal.write(this.#decoder.decode(new Uint8Array(this.#text.splice(0)), { stream: true }));
   }
 
-  // UTF-8 has no byte that needs escaping.
+  /**
+   * UTF-8 has no byte that needs escaping.
+   * @param {string} text
+   */
   send(text) {
     this.socket.send(encoder.encode(text));
   }
@@ -41,11 +52,16 @@ export class Telnet {
     if (this.#ours.has(WINDOW_SIZE)) this.#subnegotiate(WINDOW_SIZE, [columns, rows].flatMap((n) => [n >> 8, n & 255]));
   }
 
+  /**
+   * @param {number} option
+   * @param {number[]} payload
+   */
   #subnegotiate(option, payload) {
     const escaped = payload.flatMap((byte) => (byte === IAC ? [IAC, IAC] : byte));
     this.socket.send(new Uint8Array([IAC, SB, option, ...escaped, IAC, SE]));
   }
 
+  /** @returns {Generator<void, never, number>} */
   *#parse() {
     for (;;) {
       const byte = yield;
@@ -60,6 +76,10 @@ export class Telnet {
     }
   }
 
+  /**
+   * @param {number} verb
+   * @param {number} option
+   */
   #negotiate(verb, option) {
     const [enabled, known, yes, no] =
       verb >= DO ? [this.#ours, [TERMINAL_TYPE, WINDOW_SIZE], WILL, WONT] : [this.#theirs, [ECHO, SUPPRESS_GO_AHEAD], DO, DONT];

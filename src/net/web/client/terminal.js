@@ -1,5 +1,13 @@
 // A terminal with scrollback: colours, cursor movement and erasing, as in ECMA-48. Long lines are wrapped by the page.
 
+/**
+ * @typedef {number | string | undefined} Colour One of xterm's 256, a CSS colour, or the default.
+ * @typedef {Partial<Record<"bold" | "faint" | "italic" | "underline" | "inverse", boolean>>} Effects
+ * @typedef {{ ink?: Colour, paper?: Colour } & Effects} Pen
+ * @typedef {{ text: string, pen: Pen }} Cell
+ * @typedef {{ cells: Cell[], element: HTMLElement }} Line
+ */
+
 const SCROLLBACK = 5000;
 const MAX_COLUMN = 1000;
 const PALETTE = [
@@ -7,44 +15,63 @@ const PALETTE = [
   "#737b88", "#ff8782", "#95e699", "#ffe07a", "#8ab4ff", "#e69cf2", "#7fe3ed", "#ffffff",
 ];
 // By SGR code.
+/** @type {Record<number, Pen>} */
 const SWITCHES = {
   1: { bold: true }, 2: { faint: true }, 3: { italic: true }, 4: { underline: true }, 7: { inverse: true },
   22: { bold: false, faint: false }, 23: { italic: false }, 24: { underline: false }, 27: { inverse: false },
   39: { ink: undefined }, 49: { paper: undefined },
 };
+// By the tens of an SGR code.
+/** @type {Record<number, "ink" | "paper">} */
+const PARTS = { 3: "ink", 4: "paper", 9: "ink", 10: "paper" };
 // A control sequence, an operating system command, any other escape sequence, or one character.
+// eslint-disable-next-line no-control-regex -- ESC and BEL are what it looks for.
 const TOKEN = /\x1b\[([0-?]*)[ -/]*([@-~])|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]|[^]/gu;
+// eslint-disable-next-line no-control-regex -- ESC and BEL are what it looks for.
 const UNFINISHED = /\x1b(?:\[[ -?]{0,64}|\][^\x07\x1b]{0,1024}\x1b?|[ -/]{0,4})$/;
 const BLANK = { text: " ", pen: {} };
 
+/** @param {Colour} value */
 function colour(value) {
   if (typeof value !== "number") return value;
   if (value < 16) return PALETTE[value];
+  /** @param {number} step */
   const cube = (step) => (step % 6 ? 55 + 40 * (step % 6) : 0);
   const levels = [36, 6, 1].map((unit) => (value < 232 ? cube(Math.floor((value - 16) / unit)) : 10 * value - 2312));
   return `rgb(${levels})`;
 }
 
+/**
+ * @param {Pen} pen
+ * @param {string} text
+ */
 function span({ ink, paper, bold, faint, italic, underline, inverse }, text) {
-  const colours = [colour(bold && ink < 8 ? ink + 8 : ink) ?? "var(--ink)", colour(paper) ?? "var(--paper)"];
+  const shade = bold && typeof ink === "number" && ink < 8 ? ink + 8 : ink;
+  const colours = [colour(shade) ?? "var(--ink)", colour(paper) ?? "var(--paper)"];
   const element = document.createElement("span");
   element.textContent = text;
   [element.style.color, element.style.background] = inverse ? colours.reverse() : colours;
   if (bold) element.style.fontWeight = "bold";
-  if (faint) element.style.opacity = 0.65;
+  if (faint) element.style.opacity = "0.65";
   if (italic) element.style.fontStyle = "italic";
   if (underline) element.style.textDecoration = "underline";
   return element;
 }
 
 export class Terminal {
+  columns = 1;
+  rows = 1;
+  /** @type {Line[]} */
   #lines = [];
+  /** @type {Set<Line>} */
   #changed = new Set();
   #row = 0;
   #column = 0;
+  /** @type {Pen} */
   #pen = {};
   #unfinished = "";
 
+  /** @param {HTMLElement} element */
   constructor(element) {
     this.element = element;
     this.measure();
@@ -61,6 +88,7 @@ export class Terminal {
     this.rows = Math.max(1, Math.floor(this.element.clientHeight / height));
   }
 
+  /** @param {string} text */
   write(text) {
     text = this.#unfinished + text;
     this.#unfinished = text.match(UNFINISHED)?.[0] ?? "";
@@ -74,7 +102,10 @@ export class Terminal {
     if (scrollHeight - scrollTop - clientHeight < 40) this.scrollToEnd();
   }
 
-  // Shows what the player has typed, and leaves the game's colours as they were.
+  /**
+   * Shows what the player has typed, and leaves the game's colours as they were.
+   * @param {string} text
+   */
   echo(text) {
     const pen = this.#pen;
     this.#pen = { ink: 3 };
@@ -96,6 +127,7 @@ export class Terminal {
     return this.#lines[row].cells;
   }
 
+  /** @param {string} text */
   #put(text) {
     const cells = this.#cells();
     if (text === "\n") this.#cells(++this.#row);
@@ -108,11 +140,16 @@ export class Terminal {
     }
   }
 
+  /**
+   * @param {string} command
+   * @param {string} parameters
+   */
   #obey(command, parameters) {
     const numbers = parameters.split(";").map(Number);
     if (numbers.some(Number.isNaN)) return;
     const [first, second] = numbers;
     const [count, top] = [first || 1, Math.max(0, this.#lines.length - this.rows)];
+    /** @type {(row: number, column: number) => void} */
     const moveTo = (row, column) => {
       this.#row = Math.min(Math.max(row, top), top + this.rows - 1);
       this.#column = Math.min(Math.max(column, 0), MAX_COLUMN);
@@ -131,25 +168,30 @@ export class Terminal {
     }
   }
 
-  // 0 is from the cursor on, 1 up to it, and 2 everything.
+  /** @param {number} part 0 is from the cursor on, 1 up to it, and 2 everything. */
   #eraseInLine(part) {
     const cells = this.#cells();
     if (part === 1) cells.fill(BLANK, 0, this.#column + 1);
     else cells.splice(part ? 0 : this.#column);
   }
 
+  /**
+   * @param {number} part
+   * @param {number} top
+   */
   #eraseInScreen(part, top) {
     this.#eraseInLine(part);
     const [start, end] = [part ? top : this.#row + 1, part === 1 ? this.#row : this.#lines.length];
     for (let row = start; row < end; row++) this.#cells(row).length = 0;
   }
 
+  /** @param {number[]} codes */
   #setPen(codes) {
     let pen = { ...this.#pen };
     while (codes.length) {
-      const code = codes.shift();
+      const code = /** @type {number} */ (codes.shift());
       const [tens, unit] = [Math.floor(code / 10), code % 10];
-      const part = { 3: "ink", 4: "paper", 9: "ink", 10: "paper" }[tens];
+      const part = PARTS[tens];
       if (code === 0) pen = {};
       else if (code === 38 || code === 48) pen[part] = codes.shift() === 5 ? codes.shift() : `rgb(${codes.splice(0, 3)})`;
       else if (part && unit < 8) pen[part] = unit + (tens > 4 ? 8 : 0);
@@ -165,9 +207,11 @@ export class Terminal {
       this.#row--;
     }
     for (const { cells, element } of this.#changed) {
+      /** @type {Cell[]} */
       const runs = [];
       for (const { text, pen } of cells) {
-        if (runs.at(-1)?.pen === pen) runs.at(-1).text += text;
+        const last = runs.at(-1);
+        if (last?.pen === pen) last.text += text;
         else runs.push({ text, pen });
       }
       element.replaceChildren(...runs.map(({ pen, text }) => span(pen, text)));
