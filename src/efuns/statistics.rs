@@ -21,7 +21,7 @@ efuns! {
     "int memory_info(object?)", Pure => memory_info;
     /// How many global variables and containers hold a value, or 1 if only locals do; 0 for a small int. It looks
     /// through all of memory, since native code keeps no true count of locals.
-    "int refs(mixed)", Pure => |vm, args| Ok(vm.new_int(vm.holders(args[0]).map_or(0, |count| count.max(1)) as i64));
+    "int refs(mixed)", Pure => |vm, args| Ok(vm.new_int(vm.lasting_holders(args[0]).map_or(0, |count| count.max(1)) as i64));
     /// For each program, the bytes that each variable takes in all its objects.
     "mapping memory_summary()", Pure => memory_summary;
     /// The sizes of the parts of an object's program, or of all programs.

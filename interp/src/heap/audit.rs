@@ -31,7 +31,7 @@ impl Heap {
     }
 
     /// How many variables and containers hold `value`, if it is counted. It walks the whole ledger.
-    pub fn holders(&self, value: Value) -> Option<usize> {
+    pub fn lasting_holders(&self, value: Value) -> Option<usize> {
         let held = self.handles().flat_map(|handle| {
             let variables = if handle.is(Tag::Object) { self.variables(Oid(handle.index())) } else { &[] };
             self.charge(1);
