@@ -19,9 +19,9 @@ use crate::world::{self, Access, Hosted, MudPath, timers};
 efuns! {
     /// Roughly the bytes that an object's variables and its own code take, or without an argument all objects'.
     "int memory_info(object?)", Pure => memory_info;
-    /// How many global variables and containers hold a value, or 1 if only locals do; 0 for a small int. It looks
-    /// through all of memory, since native code keeps no true count of locals.
-    "int refs(mixed)", Pure => |vm, args| Ok(vm.new_int(vm.lasting_holders(args[0]).map_or(0, |count| count.max(1)) as i64));
+    /// How many global variables and containers hold a value; 0 for a small int. Native code keeps no count of locals,
+    /// so one is taken to hold what no global does. It looks through all of memory.
+    "int refs(mixed)", Pure => refs;
     /// For each program, the bytes that each variable takes in all its objects.
     "mapping memory_summary()", Pure => memory_summary;
     /// The sizes of the parts of an object's program, or of all programs.
@@ -303,4 +303,12 @@ fn trace_start(vm: &mut Machine, args: &Args) -> Result<Value> {
 fn trace_end(vm: &mut Machine, _: &Args) -> Result<Value> {
     activity::end_trace(vm);
     Ok(Value::ZERO)
+}
+
+fn refs(vm: &mut Machine, args: &Args) -> Result<Value> {
+    if !args[0].is_counted() {
+        return Ok(Value::ZERO);
+    }
+    let [variables, slots] = vm.lasting_holders(args[0]);
+    Ok(vm.new_int((variables.max(1) + slots) as i64))
 }

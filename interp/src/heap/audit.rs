@@ -30,14 +30,14 @@ impl Heap {
         })
     }
 
-    /// How many variables and containers hold `value`, if it is counted. It walks the whole ledger.
-    pub fn lasting_holders(&self, value: Value) -> Option<usize> {
-        let held = self.handles().flat_map(|handle| {
-            let variables = if handle.is(Tag::Object) { self.variables(Oid(handle.index())) } else { &[] };
+    /// How many variables of objects, and how many slots of containers, hold `value`. It walks the whole ledger.
+    pub fn lasting_holders(&self, value: Value) -> [usize; 2] {
+        self.handles().fold([0, 0], |[variables, slots], handle| {
             self.charge(1);
-            self.held_by(handle).chain(variables.iter().copied())
-        });
-        value.is_counted().then(|| held.filter(|&each| each == value).count())
+            let own = if handle.is(Tag::Object) { self.variables(Oid(handle.index())) } else { &[] };
+            let is_it = |each: &Value| *each == value;
+            [variables + own.iter().copied().filter(is_it).count(), slots + self.held_by(handle).filter(is_it).count()]
+        })
     }
 
     /// Compares each count with the holders in the heap and in `roots`. Gives the number of live nodes.
