@@ -1,7 +1,6 @@
 //! Tag 3: arrays and class instances. There is one empty array, so that all empty arrays are equal.
 
 use super::Heap;
-use super::arena::class_units;
 use super::layout::Kind;
 use crate::{Result, Tag, Value, fail};
 
@@ -167,24 +166,6 @@ impl Heap {
         }
         self.edit(array, |node| node.len = kept as u32);
         kept
-    }
-
-    /// Cuts an array that only the caller holds down to the elements at `kept`, unless that would leave its block
-    /// mostly empty. Says whether it did.
-    pub(crate) fn shrink_array(&mut self, array: Value, kept: core::ops::Range<usize>) -> bool {
-        let node = self.node(array);
-        if kept.is_empty() || class_units(node.class) > 4 * kept.len() + 16 {
-            return false;
-        }
-        for index in (0..kept.start).chain(kept.end..node.len as usize) {
-            self.release(self.payload::<Value>(node, node.len as usize)[index]);
-        }
-        if kept.start > 0 {
-            self.charge(kept.len() / 64);
-            self.payload_mut::<Value>(node, kept.end).copy_within(kept.clone(), 0);
-        }
-        self.edit(array, |node| node.len = kept.len() as u32);
-        true
     }
 
     /// The slot of an array's element, if `index` is a small int within bounds.

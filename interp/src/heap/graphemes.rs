@@ -1,6 +1,7 @@
 //! Positions in strings, which count graphemes. The last few strings that needed it keep a table of their offsets.
 
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -43,22 +44,67 @@ pub(super) struct Positions {
     string: Option<Value>,
     /// The byte offset of each grapheme so far, then the end of the last.
     offsets: Vec<u32>,
+    /// How many of those graphemes have since been cut off the start.
+    cut: usize,
 }
 
 impl Positions {
+    /// The offsets of the graphemes that the string still has. The first is that of its start.
+    fn known(&self) -> &[u32] {
+        &self.offsets[self.cut..]
+    }
+
+    fn origin(&self) -> usize {
+        self.known().first().map_or(0, |&origin| origin as usize)
+    }
+
+    fn clear(&mut self) {
+        self.offsets.clear();
+        self.cut = 0;
+    }
+
     /// Extends the table past `position`, or to the end of a string that may have grown.
     fn cover(&mut self, text: &str, position: usize) {
-        if self.offsets.last() == Some(&(text.len() as u32)) || self.offsets.len().saturating_sub(1) > position {
+        let (origin, known) = (self.origin(), self.known());
+        if known.last() == Some(&((origin + text.len()) as u32)) || known.len().saturating_sub(1) > position {
             return;
         }
         // What was appended may have joined the last grapheme.
-        self.offsets.pop();
-        let mut at = self.offsets.pop().unwrap_or(0) as usize;
-        while at < text.len() && self.offsets.len() <= position.saturating_add(AHEAD) {
-            self.offsets.push(at as u32);
+        let sure = known.len().saturating_sub(2);
+        let mut at = known.get(sure).map_or(0, |&last| last as usize - origin);
+        self.offsets.truncate(self.cut + sure);
+        while at < text.len() && self.known().len() <= position.saturating_add(AHEAD) {
+            self.offsets.push((origin + at) as u32);
             at += first_grapheme(&text[at..]);
         }
-        self.offsets.push(at as u32);
+        self.offsets.push((origin + at) as u32);
+    }
+
+    /// Keeps what will still hold when `part` has replaced the graphemes at these bytes of `text`.
+    fn revise(&mut self, text: &str, gone: Range<usize>, part: &str) {
+        let origin = self.origin();
+        let [first, end] =
+            [gone.start, gone.end].map(|at| self.known().partition_point(|&each| (each as usize) < origin + at));
+        let is_covered = end < self.known().len();
+        let is_lone = |character: char| stands_alone(character) && character != '\r';
+        let keeps_apart = || {
+            let neighbours = text[..gone.start].chars().next_back().into_iter().chain(text[gone.end..].chars().next());
+            part.chars().count() == 1 && part.chars().chain(neighbours).all(is_lone)
+        };
+        if is_covered && gone.start == 0 && part.is_empty() {
+            self.cut += end;
+        } else if is_covered && end == first + 1 && keeps_apart() {
+            let growth = part.len().wrapping_sub(gone.len()) as u32;
+            if growth != 0 {
+                self.offsets[self.cut + end..].iter_mut().for_each(|offset| *offset = offset.wrapping_add(growth));
+            }
+        } else {
+            self.offsets.truncate(self.cut + first);
+        }
+        // Starting again once as much is gone as is left keeps the table small, at a constant cost for each cut.
+        if self.known().len() < 2 || self.origin() > text.len() {
+            self.clear();
+        }
     }
 }
 
@@ -70,11 +116,18 @@ impl Heap {
         recent[..=found.unwrap_or(last)].rotate_right(1);
         if found.is_none() {
             recent[0].string = Some(string);
-            recent[0].offsets.clear();
+            recent[0].clear();
             self.edit(string, |node| node.state |= Node::INDEXED);
         }
         recent[0].cover(self.str(string).unwrap_or_default(), position);
-        read(&recent[0].offsets)
+        read(recent[0].known())
+    }
+
+    /// To be called just before `part` replaces the graphemes at these bytes of a string.
+    pub(super) fn revise_positions(&self, string: Value, gone: Range<usize>, part: &str) {
+        if let Some(positions) = self.positions.borrow_mut().iter_mut().find(|each| each.string == Some(string)) {
+            positions.revise(self.str(string).unwrap_or_default(), gone, part);
+        }
     }
 
     pub(super) fn forget_positions(&self, string: Value) {
@@ -96,8 +149,9 @@ impl Heap {
     #[inline]
     pub fn byte_offset(&self, string: Value, position: usize) -> usize {
         match self.str(string) {
-            Some(text) if !self.is_simple(string) => self
-                .with_offsets(string, position, |offsets| offsets.get(position).map_or(text.len(), |&at| at as usize)),
+            Some(text) if !self.is_simple(string) => self.with_offsets(string, position, |offsets| {
+                offsets.get(position).map_or(text.len(), |&at| (at - offsets[0]) as usize)
+            }),
             text => position.min(text.map_or(0, str::len)),
         }
     }
@@ -110,7 +164,9 @@ impl Heap {
             return (offset <= text.len()).then_some(offset);
         }
         // No grapheme is shorter than a byte.
-        self.with_offsets(string, offset, |offsets| offsets.binary_search(&(offset as u32)).ok())
+        self.with_offsets(string, offset, |offsets| {
+            offsets.binary_search(&offsets[0].saturating_add(offset as u32)).ok()
+        })
     }
 }
 

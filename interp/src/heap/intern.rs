@@ -97,7 +97,7 @@ impl Heap {
     /// The word of a string's block that can hold its twin, if the text leaves room for one.
     #[inline(always)]
     fn twin_slot(&self, node: Node) -> Option<*mut Value> {
-        let at = (class_units(node.class) * 8 - size_of::<Value>()) as u32;
+        let at = (class_units(node.class) * 8).checked_sub(size_of::<Value>())? as u32;
         (node.len <= at).then(|| self.address::<u8>(node.data).wrapping_add(at as usize).cast())
     }
 

@@ -20,6 +20,7 @@ mod ledger;
 pub(crate) mod mapping;
 mod objects;
 mod spelling;
+mod splicing;
 mod string;
 mod view;
 

@@ -1,4 +1,4 @@
-//! Tag 2: strings. They are UTF-8, and change only by growing at the end while one holder has them.
+//! Tag 2: strings. They are UTF-8, and change only while one holder has them.
 
 use core::ops::Range;
 
@@ -86,7 +86,7 @@ impl Heap {
     }
 
     #[inline(always)]
-    fn check_string(&self, len: usize) -> Result<()> {
+    pub(super) fn check_string(&self, len: usize) -> Result<()> {
         if len > self.limits.string_bytes as usize { Err(self.too_long()) } else { Ok(()) }
     }
 
@@ -203,8 +203,10 @@ impl Heap {
     #[inline(always)]
     pub fn text(&self, value: Value) -> Option<Text<'_>> {
         let node = self.node_of(value, Tag::String, Kind::String)?;
-        // SAFETY: a string's payload is only ever made of whole `str`s.
-        let text = unsafe { core::str::from_utf8_unchecked(self.payload(node, node.len as usize)) };
+        // SAFETY: a string's payload is only ever made of whole `str`s, and stays as it is while `self` is borrowed.
+        let text = unsafe {
+            core::str::from_utf8_unchecked(core::slice::from_raw_parts(self.text_start(node), node.len as usize))
+        };
         Some(Text { text, simple: node.state & Node::SIMPLE != 0 })
     }
 

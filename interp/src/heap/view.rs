@@ -119,7 +119,7 @@ impl Heap {
     fn word_at(&self, string: Value, offset: usize) -> u64 {
         let offset = offset.min(OVERRUN - 8);
         // SAFETY: the region has `OVERRUN` initialised bytes after any block.
-        u64::from_le(unsafe { self.address::<u8>(self.node(string).data).add(offset).cast::<u64>().read_unaligned() })
+        u64::from_le(unsafe { self.text_start(self.node(string)).add(offset).cast::<u64>().read_unaligned() })
     }
 
     /// Where a string's last eight bytes start, and which bits of the word there are text. Names and paths differ

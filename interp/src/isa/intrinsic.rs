@@ -7,7 +7,7 @@ numbered! {
     Intrinsic {
         /// `(container, key)`: the element of a mapping, array, string or buffer.
         0 MapGet "SYS_MAP_GET",
-        /// `(container, key, value)`: stores the element. Gives nil, or for a string the changed string.
+        /// `(container, key, value)`: stores the element. Gives nil, or for a string an edit for `splice` to make.
         1 MapSet "SYS_MAP_SET",
         /// `(container, key, operand, operator)`: updates the element in place and gives it. Fails on a string.
         2 MapUpdate "SYS_MAP_UPDATE",
@@ -21,7 +21,7 @@ numbered! {
         6 FromEnd "SYS_FROM_END",
         /// `(sequence, first, last)`: that range, clamped to the ends. Without `last`, up to the end.
         7 RangeGet "SYS_RANGE_GET",
-        /// `(sequence, first, last, part)`: replaces that range, and gives the sequence to store back.
+        /// `(sequence, first, last, part)`: replaces that range and gives nil, if an array or buffer keeps its size. Otherwise gives an edit for `splice` to make.
         8 RangeSet "SYS_RANGE_SET",
         /// `(elements...)`: a new array.
         9 ArrayAlloc "SYS_ARRAY_ALLOC",

@@ -200,6 +200,8 @@ numbered! {
         14 Through "through",
         /// `x = x[0..<n]`, given `n`.
         15 ThroughFromEnd "through-from-end",
+        /// Finishes `s[i] = c` or `x[i..j] = part`, given the edit that `SYS_MAP_SET` or `SYS_RANGE_SET` gave.
+        16 Splice "splice",
     }
 }
 
@@ -287,6 +289,6 @@ impl Instruction {
 impl Operator {
     /// Whether it works on sequences alone, and has no meaning for numbers.
     pub fn needs_sequence(self) -> bool {
-        matches!(self, Self::Push | Self::From | Self::Through | Self::ThroughFromEnd)
+        matches!(self, Self::Push | Self::From | Self::Through | Self::ThroughFromEnd | Self::Splice)
     }
 }

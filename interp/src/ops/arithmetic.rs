@@ -43,7 +43,7 @@ pub(crate) fn float_operation(operator: Operator, a: f64, b: f64) -> Option<f64>
 }
 
 fn symbol(operator: Operator) -> &'static str {
-    ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "+=", "+=", "++ or --", "[..]", "[..]", "[..]"]
+    ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "+=", "+=", "++ or --", "[..]", "[..]", "[..]", "[..]"]
         [operator as usize]
 }
 
@@ -171,7 +171,7 @@ impl Machine {
         }
         match self.array(a).filter(|_| operator == Operator::Push) {
             Some(start) => self.push_element(a, start, b, spent),
-            None if operator.needs_sequence() && operator != Operator::Push => self.shorten(operator, a, b, spent),
+            None if operator.needs_sequence() && operator != Operator::Push => self.reshape(operator, a, b, spent),
             None => self.other_binary(operator, a, b, spent),
         }
     }

@@ -1,9 +1,8 @@
-//! Elements, members, ranges and references.
+//! Elements, members and references.
 
 use core::ops::Range;
 
-use crate::heap::Text;
-use crate::isa::{Operator, TypeSet};
+use crate::isa::Operator;
 use crate::{Error, Heap, Machine, Result, Tag, Value, View, fail};
 
 /// A grapheme longer than this is no one character, so it cannot be read as an int.
@@ -22,7 +21,7 @@ impl Heap {
     }
 
     #[cold]
-    fn cannot_index(&self, value: Value) -> Error {
+    pub(super) fn cannot_index(&self, value: Value) -> Error {
         if self.is_zero(value) {
             return Error::new("Value being indexed is zero.\n");
         }
@@ -31,7 +30,7 @@ impl Heap {
 
     /// The bytes of the graphemes at these positions.
     #[inline(always)]
-    fn byte_range(&self, string: Value, positions: Range<usize>) -> Range<usize> {
+    pub(super) fn byte_range(&self, string: Value, positions: Range<usize>) -> Range<usize> {
         self.byte_offset(string, positions.start)..self.byte_offset(string, positions.end)
     }
 
@@ -54,7 +53,7 @@ impl Heap {
         }
     }
 
-    /// `container[key] = value`. Gives nil, or the changed copy of a string.
+    /// `container[key] = value`. Gives nil; or for a string, the edit for [`Operator::Splice`] to make.
     pub(crate) fn set_index(&mut self, container: Value, key: Value, value: Value) -> Result<Value> {
         match self.view(container) {
             View::Mapping(_) => self.insert(container, key, value)?,
@@ -68,7 +67,7 @@ impl Heap {
                 let Some(code) = self.int(value) else { fail!("Illegal rhs to char lvalue") };
                 return match u32::try_from(code).ok().and_then(char::from_u32) {
                     Some('\0') => fail!("Strings cannot contain 0 byte."),
-                    Some(new) => self.splice_text(container, position..position + 1, new.encode_utf8(&mut [0; 4])),
+                    Some(new) => Ok(self.character_edit(position, new)),
                     None => fail!("Strings cannot contain invalid utf8 codepoint."),
                 };
             }
@@ -91,12 +90,6 @@ impl Heap {
         Ok(position)
     }
 
-    /// The string with `part` between what comes before `positions.start` and what comes from `positions.end` on.
-    fn splice_text(&self, string: Value, positions: Range<usize>, part: &str) -> Result<Value> {
-        let (bytes, all) = (self.byte_range(string, positions), self.text(string).unwrap_or(Text::new("")));
-        self.make_joined(&[all.slice(0..bytes.start), Text::new(part), all.slice(bytes.end..all.len())], 0)
-    }
-
     #[inline]
     pub(crate) fn member(&self, instance: Value, index: u32) -> Result<*mut Value> {
         self.member_slot(instance, index).ok_or_else(|| {
@@ -105,117 +98,6 @@ impl Heap {
                 None => "Tried to take a member of something that isn't a class.\n",
             })
         })
-    }
-
-    #[inline(always)]
-    fn sequence_length(&self, sequence: Value) -> Option<usize> {
-        self.stored_type(sequence)
-            .meets(TypeSet::ARRAY.or(TypeSet::STRING).or(TypeSet::BUFFER))
-            .then(|| self.size_of(sequence))
-    }
-
-    pub(crate) fn position_from_end(&self, sequence: Value, back: Value) -> Result<Value> {
-        let len = self.sequence_length(sequence).ok_or_else(|| self.cannot_index(sequence))?;
-        let Some(back) = self.int(back) else { fail!("Indexes must be integers.") };
-        Ok(self.make_int((len as i64).saturating_sub(back)))
-    }
-
-    /// The length of a sequence, and the ends of a range of it as ints.
-    #[inline(always)]
-    fn range_ends(&self, sequence: Value, first: Value, last: Value) -> Result<(i64, i64, i64)> {
-        match (self.sequence_length(sequence), self.int(first), self.int(last)) {
-            (Some(len), Some(first), Some(last)) => Ok((len as i64, first, last)),
-            (None, ..) => fail!("Cannot index type '{}' using [ .. ] operator.", self.type_name(sequence)),
-            (_, None, _) => fail!("Start of range [ .. ] interval must be a number."),
-            (.., None) => fail!("End of range [ .. ] interval must be a number."),
-        }
-    }
-
-    /// `sequence[first..last]`, or without `last` up to the end.
-    #[inline]
-    pub(crate) fn range(&self, sequence: Value, first: Value, last: Option<Value>) -> Result<Value> {
-        if self.is_simple(sequence)
-            && let (Some(all), Some(first)) = (self.text(sequence), first.as_small())
-            && let Some(last) = last.map_or(Some(i64::MAX), |last| last.as_small().map(i64::from))
-        {
-            return self.make_text(all.slice(clamp(all.len() as i64, first.into(), last)));
-        }
-        self.any_range(sequence, first, last)
-    }
-
-    #[inline(always)]
-    fn positions(&self, sequence: Value, first: Value, last: Option<Value>) -> Result<Range<usize>> {
-        let (len, first, given) = self.range_ends(sequence, first, last.unwrap_or(Value::NIL))?;
-        Ok(clamp(len, first, if last.is_some() { given } else { len }))
-    }
-
-    #[inline(never)]
-    fn any_range(&self, sequence: Value, first: Value, last: Option<Value>) -> Result<Value> {
-        // Counting a string's graphemes takes a walk over all of it, which a range does not need.
-        if let (Some(all), Some(first), Some(end)) =
-            (self.text(sequence), self.int(first), self.int(last.unwrap_or(Value::ZERO)))
-        {
-            let positions = clamp(all.len() as i64, first, if last.is_some() { end } else { i64::MAX });
-            let end = if last.is_some() { self.byte_offset(sequence, positions.end) } else { all.len() };
-            return self.make_text(all.slice(self.byte_offset(sequence, positions.start)..end));
-        }
-        let positions = self.positions(sequence, first, last)?;
-        match self.buffer(sequence) {
-            Some(bytes) => self.make_buffer(positions.len(), |to| to.copy_from_slice(&bytes[positions])),
-            None => self.make_array(&[&self.array(sequence).unwrap_or_default()[positions]]),
-        }
-    }
-
-    /// The range that `operator` takes of `sequence`. An array that is `spent` and keeps most of its room shrinks in
-    /// place, so that a queue or a stack does not count all its elements at each step.
-    #[inline(never)]
-    pub(super) fn shorten(&mut self, operator: Operator, sequence: Value, end: Value, spent: bool) -> Result<Value> {
-        let (first, last) = match operator {
-            Operator::From => (end, None),
-            Operator::Through => (Value::ZERO, Some(end)),
-            _ => (Value::ZERO, Some(self.position_from_end(sequence, end)?)),
-        };
-        let shrunk = spent
-            && self.array(sequence).is_some()
-            && self.is_sole(sequence)
-            && self.positions(sequence, first, last).is_ok_and(|kept| self.shrink_array(sequence, kept));
-        let result = if shrunk { Ok(self.retain(sequence)) } else { self.range(sequence, first, last) };
-        last.filter(|_| operator == Operator::ThroughFromEnd).into_iter().for_each(|made| self.release(made));
-        result
-    }
-
-    /// `sequence[first..last] = part`. An array or buffer that keeps its size changes in place.
-    pub(crate) fn set_range(&mut self, sequence: Value, first: Value, last: Value, part: Value) -> Result<Value> {
-        let (len, first, last) = self.range_ends(sequence, first, last)?;
-        if !(0..=len).contains(&first) {
-            fail!("The 1st index to range lvalue must be >= 0 and <= sizeof(indexed value)");
-        }
-        if !(-1..len).contains(&last) {
-            fail!("The 2nd index to range lvalue must be >= -1 and < sizeof(indexed value)");
-        }
-        let (start, end) = (first as usize, (last + 1) as usize);
-        match (self.view(sequence), self.view(part)) {
-            (View::String(_), View::String(part)) => return self.splice_text(sequence, start..end, part),
-            (View::Array(old), View::Array(new)) if start + new.len() != end => {
-                return self.make_array(&[&old[..start], new, &old[end..]]);
-            }
-            (View::Array(_), View::Array(new)) => {
-                self.charge(new.len() / 4);
-                for offset in 0..end - start {
-                    self.set_element(sequence, start + offset, self.array(part).unwrap_or_default()[offset])?;
-                }
-            }
-            (View::Buffer(old), _) if let Some(new) = self.bytes_of(part)? => {
-                if start + new.len() != end {
-                    let spliced = [&old[..start], &new, &old[end..]].concat();
-                    return self.make_buffer(spliced.len(), |to| to.copy_from_slice(&spliced));
-                }
-                let new = new.into_owned();
-                self.buffer_mut(sequence).unwrap_or_default()[start..end].copy_from_slice(&new);
-            }
-            _ => fail!("Illegal rhs to {} range lvalue.", self.type_name(sequence)),
-        }
-        Ok(self.retain(sequence))
     }
 
     /// An array, or a simple string, of what `foreach` visits in `value`.
@@ -287,18 +169,15 @@ impl Heap {
             None if self.is_deleted(container, key) => {}
             None => match self.set_index(container, key, value)? {
                 Value::NIL => {}
-                copy => self.retarget(reference, copy),
+                edit => {
+                    let copy = self.edited(container, edit, false);
+                    self.release(edit);
+                    self.retarget(reference, copy?)
+                }
             },
         }
         Ok(())
     }
-}
-
-/// The positions from `first` to `last` that a sequence of `len` has.
-#[inline(always)]
-fn clamp(len: i64, first: i64, last: i64) -> Range<usize> {
-    let start = first.max(0).min(len);
-    start as usize..(last.min(len - 1) + 1).max(start) as usize
 }
 
 fn character(grapheme: &str) -> Result<Value> {

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod containers;
 mod intrinsics;
+mod ranges;
 mod sets;
 
 pub(crate) use arithmetic::float_operation;

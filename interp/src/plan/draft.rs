@@ -52,7 +52,9 @@ impl Draft {
             Operator::Xor => OpKind::Xor,
             Operator::Shl => OpKind::Shl,
             Operator::Shr => OpKind::Shr,
-            Operator::Push | Operator::From | Operator::Through | Operator::ThroughFromEnd => OpKind::Reshape,
+            Operator::Push | Operator::From | Operator::Through | Operator::ThroughFromEnd | Operator::Splice => {
+                OpKind::Reshape
+            }
         };
         Self { operator, b, c: Operand::Slot(c), ..Self::new(kind, a, source) }
     }

@@ -189,12 +189,12 @@ impl Builder<'_, '_> {
         self.goto(done);
         if self.needs_general() {
             let operands = [self.get(op.b), self.operand(op.c()), self.operand(op.d())];
-            let types = self.types(operands[0]).and(TypeSet::STRING).or(TypeSet::NIL);
+            let types = if self.types(operands[0]).meets(TypeSet::STRING) { TypeSet::INT } else { TypeSet::NIL };
             let call = self.attempt(Helper::SetIndex, &operands, None);
             let result = self.emit(call.writing(self.store_effects(op)).typed(types));
             self.set(op.a, result);
-            let changed = self.is(result, TypeSet::STRING);
-            let other = self.fork(changed, false, !op.seen().b().meets(TypeSet::STRING));
+            let is_done = self.is(result, TypeSet::NIL);
+            let other = self.fork(is_done, true, !op.seen().b().meets(TypeSet::STRING));
             self.goto(done);
             self.go_on(other);
         }

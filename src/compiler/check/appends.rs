@@ -77,10 +77,13 @@ impl Checker<'_, '_> {
 /// The operator and operand that do for `place` what `value` does, if that cuts an end off it. Takes the operand out.
 fn shortening(place: &Node, value: &mut Node) -> Option<(Operator, Node)> {
     let Kind::Range(sequence, ends) = &mut value.kind else { return None };
+    if value.assigns || !is_same(place, sequence) || !ends.iter().all(|end| is_reading(&end.value)) {
+        return None;
+    }
+    if matches!(&ends[..], [_, Offset { from_end: false, value }] if reaches_end(value, place)) {
+        ends.pop();
+    }
     let operator = match &ends[..] {
-        _ if value.assigns || !is_same(place, sequence) || !ends.iter().all(|end| is_reading(&end.value)) => {
-            return None;
-        }
         [Offset { from_end: false, .. }] => Operator::From,
         [Offset { from_end: false, value: Node { kind: Kind::Int(0), .. } }, last] => {
             if last.from_end {
@@ -92,6 +95,19 @@ fn shortening(place: &Node, value: &mut Node) -> Option<(Operator, Node)> {
         _ => return None,
     };
     ends.pop().map(|end| (operator, end.value))
+}
+
+/// Whether `last` is `sizeof(sequence)`, or one less.
+fn reaches_end(last: &Node, sequence: &Node) -> bool {
+    let size = match &last.kind {
+        Kind::Chain(size, terms)
+            if matches!(terms[..], [(BinaryOperator::Subtract, _, Node { kind: Kind::Int(1), .. })]) =>
+        {
+            size
+        }
+        _ => last,
+    };
+    matches!(&size.kind, Kind::Call(Callee::Intrinsic(Intrinsic::Sizeof), of) if of.iter().all(|of| is_same(of, sequence)))
 }
 
 /// Whether a node only computes with variables and their sizes.

@@ -33,7 +33,7 @@ pub enum Place<'t> {
 
 pub struct Container<'t> {
     pub value: Held<'t>,
-    /// Where it came from. A changed string, and any changed range, is stored back there.
+    /// Where it came from. A string, or a range that changes its size, is changed there.
     owner: Option<Box<Place<'t>>>,
     ty: Type,
 }
@@ -213,22 +213,17 @@ impl<'t> Emitter<'t> {
 
     pub(super) fn write(&mut self, place: &Place<'t>, value: Held<'t>, free: Register) {
         self.write_without_owner(place, value, free);
-        match place {
-            Place::Element(Container { owner: Some(owner), .. }, _) => {
-                let done = self.asm.label();
-                self.jump_if(false, free, done);
-                // What holds a string is no string itself.
-                self.write_without_owner(owner, Held::Register(free), free + 1);
-                self.asm.bind(done);
-            }
-            Place::Range(Container { owner: Some(owner), .. }, ..) => {
-                self.write_without_owner(owner, Held::Register(free), free + 1);
-            }
-            _ => {}
+        if let Place::Element(Container { owner: Some(owner), .. }, _)
+        | Place::Range(Container { owner: Some(owner), .. }, ..) = place
+        {
+            let done = self.asm.label();
+            self.jump_if(false, free, done);
+            self.update(owner, Operator::Splice, Held::Register(free), free + 1);
+            self.asm.bind(done);
         }
     }
 
-    /// Leaves in `free` what the owner of an element or a range is to be given.
+    /// Leaves in `free` the edit, if any, that the owner of an element or a range is to make.
     fn write_without_owner(&mut self, place: &Place<'t>, value: Held<'t>, free: Register) {
         match *place {
             Place::Local(local) => {

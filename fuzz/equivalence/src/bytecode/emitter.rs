@@ -395,14 +395,16 @@ impl<'a, 'input> Emitter<'a, 'input> {
                 let (home, done) = (self.home(sort, true), self.asm.label());
                 self.intrinsic(Intrinsic::MapSet, &[At(home), Index, Number(97)], top, 1);
                 self.asm.jump(Opcode::JumpUnless, top, done);
-                self.store(home, top);
+                self.update(home, Operator::Splice, top);
                 self.asm.bind(done);
             }
             (6, _) => {
                 let sort = self.choices.pick(&[Sort::Array, Sort::String]);
-                let home = self.home(sort, true);
+                let (home, done) = (self.home(sort, true), self.asm.label());
                 self.intrinsic(Intrinsic::RangeSet, &[At(home), Index, Number(3), Of(sort)], top, 0);
-                self.store(home, top);
+                self.asm.jump(Opcode::JumpUnless, top, done);
+                self.update(home, Operator::Splice, top);
+                self.asm.bind(done);
             }
             _ => self.intrinsic(Intrinsic::RefSet, &[Reference(sort), Of(sort)], top, 1),
         }
