@@ -3,8 +3,10 @@
 /// A machine's limits, fixed when it is made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// Bytes of ledger, Data Arena and State Arena together. At most 8 GiB.
+    /// Bytes of values, objects, programs and timers together. At most 8 GiB.
     pub memory: usize,
+    /// Bytes of native code. Functions that get hot after that stay in the interpreter, until some code is freed.
+    pub native_code: usize,
     /// Objects at one time. At most 2^24.
     pub objects: u32,
     /// Frames in one context.
@@ -27,6 +29,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             memory: 4 << 30,
+            native_code: 256 << 20,
             objects: 1 << 22,
             call_depth: 10_000,
             nested_calls: 200,
@@ -35,6 +38,20 @@ impl Default for Limits {
             buffer_bytes: 1 << 30,
             elements: 1 << 27,
             keys: 1 << 27,
+        }
+    }
+}
+
+impl Limits {
+    /// With no value allowed more than all of the memory. Efuns size their own buffers by these limits.
+    pub(crate) fn within_memory(self) -> Self {
+        let most = |limit: u32, bytes_each: usize| limit.min((self.memory / bytes_each).try_into().unwrap_or(u32::MAX));
+        Self {
+            string_bytes: most(self.string_bytes, 1),
+            buffer_bytes: most(self.buffer_bytes, 1),
+            elements: most(self.elements, 4),
+            keys: most(self.keys, 16),
+            ..self
         }
     }
 }

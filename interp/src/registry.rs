@@ -10,7 +10,7 @@ use core::ptr::NonNull;
 use hashbrown::HashMap;
 
 use crate::heap::layout::{Header, Kind};
-use crate::isa::{Access, Assembly, Code, VerifyError, name_hash, verify};
+use crate::isa::{Access, Assembly, Code, Constant, VerifyError, name_hash, verify};
 use crate::native::{Native, interpret};
 use crate::plan::Plan;
 use crate::{Heap, Value};
@@ -51,6 +51,13 @@ impl Body {
     #[inline(always)]
     pub(crate) fn plan_or_make(&self, heap: &mut Heap) -> crate::Result<&Plan> {
         self.plan().map_or_else(|| Plan::new(&self.code, heap).map(|plan| self.plan.get_or_init(|| plan)), Ok)
+    }
+
+    /// Roughly its bytes, with those of its code and of the plan that it may get.
+    fn weight(&self) -> isize {
+        let texts =
+            self.code.constants.iter().map(|each| if let Constant::String(text) = each { text.len() } else { 0 });
+        (512 + 32 * (self.code.words.len() + self.code.constants.len()) + texts.sum::<usize>()) as isize
     }
 
     /// Whether more than one VTable entry names it.
@@ -101,6 +108,11 @@ pub struct Blueprint {
 }
 
 impl Blueprint {
+    /// Roughly its bytes, with what the host knows of its variables.
+    fn weight(&self) -> isize {
+        (1024 + size_of_val(&*self.vtable) + size_of_val(&*self.names) + 32 * usize::from(self.var_count)) as isize
+    }
+
     /// The function of this name. Names that share a hash are told apart by their text.
     pub fn function(&self, name: &str) -> Option<&Entry> {
         self.vtable.get(usize::from(self.names[probe(&self.names, &self.vtable, name_hash(name), name)]))
@@ -175,6 +187,7 @@ impl Registry {
             let (body, var_base, access) = (NonNull::from(&**body), function.var_base, function.access);
             entries.push(Entry { body, view, var_base, access, blueprint_id: id.0, slot: slot as u16 });
         }
+        heap.count_outside(new_bodies.values().map(|body| body.weight()).sum());
         self.bodies.extend(new_bodies);
 
         let mut names = alloc::vec![VACANT; vtable.iter().filter(|function| function.named).count() * 3 / 2 + 1];
@@ -189,7 +202,9 @@ impl Registry {
         let vtable = entries.into();
         let anchor = heap.adopt(heap.make_box(Kind::Int, id.0.into()));
         self.unregistered.extend(self.by_name.insert(name.clone(), id));
-        self.blueprints.push(Some(Box::new(Blueprint { id, name, var_count, vtable, names: names.into(), anchor })));
+        let blueprint = Blueprint { id, name, var_count, vtable, names: names.into(), anchor };
+        heap.count_outside(blueprint.weight());
+        self.blueprints.push(Some(Box::new(blueprint)));
         Ok(id)
     }
 
@@ -202,16 +217,19 @@ impl Registry {
         }
     }
 
-    /// Drops the unregistered blueprints that nothing needs. No frame may be running.
-    pub fn collect(&mut self, heap: &mut Heap) {
+    /// Drops the unregistered blueprints that nothing needs. `running` are the blueprint ids of all frames.
+    pub fn collect(&mut self, heap: &mut Heap, running: &[u32]) {
         self.unregistered.retain(|id| {
-            let unneeded = |blueprint: &mut Box<Blueprint>| heap.node(blueprint.anchor).count == 1;
+            let unneeded =
+                |blueprint: &mut Box<Blueprint>| heap.node(blueprint.anchor).count == 1 && !running.contains(&id.0);
             let Some(blueprint) = self.blueprints[id.0 as usize - 1].take_if(unneeded) else { return true };
             heap.unpin(blueprint.anchor);
+            heap.count_outside(-blueprint.weight());
             for entry in &blueprint.vtable {
                 let body = entry.body();
                 if body.users.replace(body.users.get() - 1) == 1 {
                     body.plan().inspect(|plan| plan.discard(heap));
+                    heap.count_outside(-body.weight());
                     self.bodies.remove(&Arc::as_ptr(&body.code).addr());
                 }
             }

@@ -9,7 +9,7 @@ use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use target_lexicon::{Architecture, CallingConvention, Triple};
 
-use crate::code_memory::Code;
+use crate::code_memory::{Code, Refusal};
 use crate::exit::ExitTable;
 use crate::lower::{Target, lower};
 use crate::passes;
@@ -46,7 +46,7 @@ pub struct Dump {
 }
 
 /// The unit's number, and its code or why it has none.
-pub type Finished = (u32, Result<Output, String>);
+pub type Finished = (u32, Result<Output, Refusal>);
 
 #[derive(Default)]
 pub struct Compiler {
@@ -74,21 +74,21 @@ fn host_isa() -> Result<OwnedTargetIsa, String> {
 }
 
 impl Compiler {
-    pub fn compile(&mut self, job: Job, dump: Option<&mut Dump>) -> Result<Output, String> {
+    pub fn compile(&mut self, job: Job, dump: Option<&mut Dump>) -> Result<Output, Refusal> {
         // A fault of the JIT's costs the function its native code, and not the host its process.
         let result = catch_unwind(AssertUnwindSafe(|| self.compile_or_panic(job, dump)));
-        result.unwrap_or_else(|_| Err("the JIT panicked".into()))
+        result.unwrap_or_else(|_| Err(Refusal::Failed("the JIT panicked".into())))
     }
 
     fn compile_or_panic(
         &mut self,
         Job { mut graph, target }: Job,
         mut dump: Option<&mut Dump>,
-    ) -> Result<Output, String> {
+    ) -> Result<Output, Refusal> {
         let start = Instant::now();
         let (isa, mut context) = match self.tools.take() {
             Some(tools) => tools,
-            None => (host_isa()?, Context::new()),
+            None => (host_isa().map_err(Refusal::Failed)?, Context::new()),
         };
         passes::run(&mut graph);
         let (function, exits) = lower(&graph, target, &*isa);

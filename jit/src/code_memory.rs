@@ -1,7 +1,7 @@
 //! Executable memory. Each unit has a `JITModule` of its own over pages that are first writable and then executable,
 //! never both, and that are unmapped when the unit is dropped.
 
-use std::io;
+use std::{fmt, io};
 
 use cranelift_codegen::Context;
 use cranelift_codegen::isa::OwnedTargetIsa;
@@ -37,6 +37,31 @@ impl JITMemoryProvider for Pages {
     }
 }
 
+/// Why a function has no code.
+pub enum Refusal {
+    /// The system gives this process no executable memory, so no other function will have any.
+    Forbidden(io::Error),
+    Failed(String),
+}
+
+impl From<ModuleError> for Refusal {
+    fn from(error: ModuleError) -> Self {
+        match error {
+            ModuleError::Allocation { err } if err.kind() == io::ErrorKind::PermissionDenied => Self::Forbidden(err),
+            error => Self::Failed(format!("{error:?}")),
+        }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Forbidden(cause) => write!(f, "the system refuses executable memory: {cause}"),
+            Self::Failed(cause) => f.write_str(cause),
+        }
+    }
+}
+
 /// One compiled function.
 pub struct Code {
     /// Owns the pages.
@@ -46,14 +71,13 @@ pub struct Code {
 
 impl Code {
     /// Compiles the function in `context`, which must have the signature of [`Native`].
-    pub fn compile(isa: OwnedTargetIsa, context: &mut Context) -> Result<Self, String> {
+    pub fn compile(isa: OwnedTargetIsa, context: &mut Context) -> Result<Self, Refusal> {
         let mut builder = JITBuilder::with_isa(isa, default_libcall_names());
         builder.memory_provider(Box::new(Pages::default()));
         let mut module = JITModule::new(builder);
-        let describe = |error: ModuleError| format!("{error:?}");
-        let id = module.declare_anonymous_function(&context.func.signature).map_err(describe)?;
-        module.define_function(id, context).map_err(describe)?;
-        module.finalize_definitions().map_err(describe)?;
+        let id = module.declare_anonymous_function(&context.func.signature)?;
+        module.define_function(id, context)?;
+        module.finalize_definitions()?;
         // SAFETY: the address is that of finished code with this signature.
         let entry = unsafe { std::mem::transmute::<*const u8, Native>(module.get_finalized_function(id)) };
         Ok(Self { _module: module, entry })

@@ -61,7 +61,9 @@ pub fn dump(machine: &mut Machine, blueprint: BlueprintId, slot: u16) -> Result<
     machine.release_to(mark);
     let (graph, mut dump) = (built.ok_or("its loops nest too deeply")?.graph, Dump::default());
     let target = lower::Target { addresses: machine.addresses(), unit: 0 };
-    backend::Compiler::default().compile(backend::Job { graph, target }, Some(&mut dump))?;
+    backend::Compiler::default()
+        .compile(backend::Job { graph, target }, Some(&mut dump))
+        .map_err(|refusal| refusal.to_string())?;
     Ok(dump)
 }
 

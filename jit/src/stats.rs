@@ -96,18 +96,29 @@ pub struct Stats {
     pub compile_time: Duration,
     /// Functions that stay in the interpreter, with the cause.
     pub refused: Vec<String>,
+    /// What the code that exists now counts against `Limits::native_code`.
+    pub native_bytes: usize,
     pub exits: BTreeMap<Reason, u64>,
 }
 
+/// Adds to a list that keeps the latest.
+fn log<T>(list: &mut Vec<T>, entry: T) {
+    const KEPT: usize = 1024;
+    if list.len() == 2 * KEPT {
+        list.drain(..KEPT);
+    }
+    list.push(entry);
+}
+
 impl Stats {
+    pub(crate) fn refuse(&mut self, name: &str, cause: impl fmt::Display) {
+        log(&mut self.refused, format!("{name}: {cause}"));
+    }
+
     pub(crate) fn add(&mut self, compiled: Compiled) {
-        const KEPT: usize = 4096;
         self.compilations += 1;
         self.compile_time += compiled.build_time + compiled.compile_time;
-        if self.compiled.len() == 2 * KEPT {
-            self.compiled.drain(..KEPT);
-        }
-        self.compiled.push(compiled);
+        log(&mut self.compiled, compiled);
     }
 }
 

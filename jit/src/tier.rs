@@ -9,7 +9,7 @@ use hauki_interp::{BlueprintId, Entry, Machine, Value};
 
 use crate::backend::{Compiler, Finished, Job, Worker};
 use crate::build::{Request, build};
-use crate::code_memory::Code;
+use crate::code_memory::{Code, Refusal};
 use crate::exit::ExitTable;
 use crate::lower::Target;
 use crate::random::Random;
@@ -31,6 +31,10 @@ const WRONG_GUESSES: u32 = 20;
 const THOROUGH_VERSION: u32 = 5;
 /// The times that a frame may be found hot beside code that it has no way into, before it gets a nearer way.
 const MISSES: u32 = 100;
+/// Calls and loop turns between looks at whether the budget has room again.
+const BUDGET_PATIENCE: i32 = 1 << 16;
+/// Code is mapped in whole pages.
+const PAGE: usize = 4096;
 
 /// A way into a body: its start, or one of its loops.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -58,6 +62,8 @@ struct Unit {
     name: String,
     inlined: usize,
     instructions: usize,
+    /// Its share of the budget.
+    bytes: usize,
     build_time: Duration,
     code: Option<(Code, Arc<ExitTable>)>,
     /// The sites at which it has guessed wrong, and how often in all.
@@ -76,6 +82,8 @@ pub struct Jit {
     /// How many units hold each value.
     held: HashMap<Value, u32>,
     next_unit: u32,
+    /// Nothing is compiled while the code takes this many bytes or more.
+    budget: usize,
     /// Units that nothing new can enter.
     retired: Vec<u32>,
     pub stats: Stats,
@@ -90,9 +98,21 @@ impl Jit {
             Mode::Stress(seed) => ((seed % 4) as i32 * 3, seed),
         };
         let (compiler, worker, doors, units, held, retired, stats) = Default::default();
-        let random = Random::new(seed);
-        let jit =
-            Self { mode, random, compiler, worker, in_flight: 0, doors, units, held, next_unit: 0, retired, stats };
+        let (random, budget) = (Random::new(seed), machine.limits().native_code);
+        let jit = Self {
+            mode,
+            random,
+            compiler,
+            worker,
+            in_flight: 0,
+            doors,
+            units,
+            held,
+            next_unit: 0,
+            budget,
+            retired,
+            stats,
+        };
         machine.set_tier(Box::new(jit), threshold);
     }
 
@@ -107,10 +127,15 @@ impl Jit {
         (body.calls.get() > 2).then_some(None).into_iter().chain(turning).chain([head]).collect()
     }
 
+    fn has_budget(&self) -> bool {
+        self.stats.native_bytes < self.budget
+    }
+
     /// Builds the door's code, and has it compiled. Does nothing if the worker has enough to do.
     fn request(&mut self, machine: &mut Machine, place: (BlueprintId, u16), door: Door) {
+        let has_room = self.in_flight < QUEUE && self.has_budget();
         let state = self.doors.entry(door).or_default();
-        let Some(entry) = entry_of(machine, place).filter(|_| !state.compiling && self.in_flight < QUEUE) else {
+        let Some(entry) = entry_of(machine, place).filter(|_| !state.compiling && has_room) else {
             return;
         };
         let (start, name) = (Instant::now(), name_of(entry, door.head));
@@ -123,7 +148,7 @@ impl Jit {
         let holds = built.iter().flat_map(|built| &built.holds);
         holds.for_each(|&value| *self.held.entry(machine.pin(value)).or_default() += 1);
         machine.release_to(mark);
-        let Some(built) = built else { return self.stats.refused.push(format!("{name}: its loops nest too deeply")) };
+        let Some(built) = built else { return self.stats.refuse(&name, "its loops nest too deeply") };
         let (number, build_time) = (self.next_unit, start.elapsed());
         self.next_unit = number.wrapping_add(1);
         let (holds, inlined, wrong_sites) = (built.holds, built.inlined, Vec::new());
@@ -134,6 +159,7 @@ impl Jit {
             name,
             inlined,
             instructions: 0,
+            bytes: 0,
             build_time,
             code: None,
             wrong_sites,
@@ -169,7 +195,10 @@ impl Jit {
             Ok(output) => output,
             Err(cause) => {
                 self.retired.push(number);
-                return self.stats.refused.push(format!("{}: {cause}", unit.name));
+                if matches!(cause, Refusal::Forbidden(_)) {
+                    self.budget = 0;
+                }
+                return self.stats.refuse(&unit.name, cause);
             }
         };
         let (name, instructions, code_bytes) = (std::mem::take(&mut unit.name), output.instructions, output.code_bytes);
@@ -177,14 +206,15 @@ impl Jit {
         self.stats.add(Compiled { name, inlined, instructions, code_bytes, build_time, compile_time });
         if let Some(entry) = entry_of(machine, unit.entry) {
             // SAFETY: the code was built from this body's plan, and the unit is freed only after `uninstall`, when no
-            // frame is running.
+            // frame runs the body.
             unsafe { entry.body().install(unit.door.head, Some(output.code.entry)) };
             if let Some(plan) = entry.body().plan() {
                 let entered = plan.loops.iter().filter(|each| Some(each.head) == unit.door.head);
                 entered.for_each(|each| plan.ops[each.last as usize].sample_next());
             }
         }
-        unit.instructions = instructions;
+        (unit.instructions, unit.bytes) = (instructions, code_bytes.next_multiple_of(PAGE));
+        self.stats.native_bytes += unit.bytes;
         output.exits.from_loop = unit.door.head.is_some();
         unit.code = Some((output.code, Arc::new(output.exits)));
         let state = self.doors.entry(unit.door).or_default();
@@ -242,6 +272,9 @@ impl Tier for Jit {
     fn hot(&mut self, machine: &mut Machine, entry: &Entry, head: Option<u32>) {
         self.collect(machine);
         let (body, place) = (entry.body(), (BlueprintId(entry.blueprint_id), entry.slot));
+        if !self.has_budget() {
+            return body.heat.set(BUDGET_PATIENCE);
+        }
         for head in self.ways_in(body, head) {
             let door = Door { body: std::ptr::from_ref(body).addr(), head };
             let state = self.doors.entry(door).or_default();
@@ -271,7 +304,11 @@ impl Tier for Jit {
             // Their bodies are dropped next, and others may get their addresses.
             self.doors.retain(|_, state| state.installed.is_some() || state.compiling);
         }
-        for unit in self.retired.drain(..).filter_map(|number| self.units.remove(&number)) {
+        // An activation of a unit has a frame record that names the body of its door.
+        let is_unused = |number: &mut u32| self.units.get(number).is_none_or(|unit| !machine.runs_body(unit.door.body));
+        let unused: Vec<_> = self.retired.extract_if(.., is_unused).collect();
+        for unit in unused.into_iter().filter_map(|number| self.units.remove(&number)) {
+            self.stats.native_bytes -= unit.bytes;
             for value in unit.holds {
                 machine.unpin(value);
                 if self.held.get_mut(&value).is_some_and(|units| std::mem::replace(units, *units - 1) == 1) {

@@ -17,6 +17,7 @@ use transcript::Transcript;
 /// Small, so that programs reach them.
 const LIMITS: Limits = Limits {
     memory: 16 << 20,
+    native_code: 256 << 20,
     objects: 256,
     call_depth: 100,
     nested_calls: 12,

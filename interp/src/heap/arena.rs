@@ -80,6 +80,10 @@ impl Extents {
         if start + size == self.top { self.top = start } else { self.insert(start, size) }
     }
 
+    pub fn holes(&self) -> impl Iterator<Item = core::ops::Range<u32>> {
+        self.by_start.iter().map(|(&start, &size)| start..start + size)
+    }
+
     fn insert(&mut self, start: u32, size: u32) {
         self.by_start.insert(start, size);
         self.by_size.insert((size, start));

@@ -23,11 +23,14 @@ const TAGS: [Tag; 16] = {
 impl Heap {
     /// The handle of each node that is in use.
     pub(super) fn handles(&self) -> impl Iterator<Item = Value> {
-        let first = (self.layout.objects / size_of::<Node>()) as u32;
-        (0..self.oid_top()).chain(first..self.node_top.get()).filter_map(|index| {
-            let node = self.node(Value::handle(index, Tag::Box));
-            (!node.is(Kind::Free)).then(|| Value::handle(index, TAGS[usize::from(node.state & Node::KIND)]))
-        })
+        (0..self.oid_top()).chain(self.first_node()..self.node_top.get()).filter_map(|index| self.handle_at(index))
+    }
+
+    /// The handle of the node at a ledger index, if it is in use.
+    #[inline(always)]
+    pub(super) fn handle_at(&self, index: u32) -> Option<Value> {
+        let node = self.node(Value::handle(index, Tag::Box));
+        (!node.is(Kind::Free)).then(|| Value::handle(index, TAGS[usize::from(node.state & Node::KIND)]))
     }
 
     /// How many variables of objects, and how many slots of containers, hold `value`. It walks the whole ledger.

@@ -1,7 +1,7 @@
 //! Tag 1: wide ints, floats, buffers and references.
 
+use super::Heap;
 use super::layout::{Kind, Node};
-use super::{Heap, out_of_memory};
 use crate::{Result, Tag, Value, fail};
 
 impl Heap {
@@ -131,7 +131,7 @@ impl Heap {
 
     /// A reference is a container and a key, or an object and a variable's index; never an address.
     pub(crate) fn make_reference(&self, container: Value, key: Value) -> Result<Value> {
-        let handle = self.take_node(Tag::Box).ok_or_else(out_of_memory)?;
+        let handle = self.take_node(Tag::Box).ok_or_else(|| self.out_of_memory())?;
         let (len, data) = (self.retain(container).0, self.retain(key).0);
         let state = Kind::Reference as u8;
         self.edit(handle, |node| *node = Node { count: 1, state, class: 0, members: 0, len, data });

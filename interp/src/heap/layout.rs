@@ -20,6 +20,12 @@ use crate::{Limits, Machine, Value, machine::Frame, registry::Entry};
 /// the value is dropped.
 pub unsafe trait Memory: Send {
     fn region(&mut self) -> NonNull<[u8]>;
+
+    /// May give the whole pages among these bytes of the region back to the system. They must stay usable.
+    ///
+    /// # Safety
+    /// Nothing may depend on what the bytes hold.
+    unsafe fn discard(&self, _bytes: core::ops::Range<usize>) {}
 }
 
 /// What a ledger node holds. Each kind of box has a bit of its own, so that one test tells it.

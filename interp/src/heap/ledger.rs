@@ -9,12 +9,9 @@
 use core::slice;
 
 use super::arena::{SMALL_CLASSES, class_units, size_class};
-use super::layout::{Header, Kind, Layout, Node};
+use super::layout::{Header, Kind, Node};
 use super::{Heap, closure};
-use crate::{Error, Result, Tag, Value};
-
-/// Units that small blocks are cut from at a time.
-const CHUNK: u32 = 2048;
+use crate::{Result, Tag, Value};
 
 impl Heap {
     #[inline(always)]
@@ -231,33 +228,11 @@ impl Heap {
         // SAFETY: as in `free_node`.
         let head = unsafe { &mut (*self.header()).free_node };
         if *head == 0 {
-            return self.grow_ledger(tag);
+            return self.fresh_node(tag);
         }
         let handle = Value(*head | tag as u32);
         *head = self.node(handle).data;
         Some(handle)
-    }
-
-    #[inline(never)]
-    fn grow_ledger(&self, tag: Tag) -> Option<Value> {
-        let top = self.node_top.get();
-        let spare = (self.layout.ledger / size_of::<Node>()) as u32 - top;
-        if top.is_multiple_of(256) {
-            self.note_growth();
-            if self.room() == 0 || spare as usize * size_of::<Node>() <= Layout::LEDGER_SLACK {
-                self.run_out();
-            }
-        }
-        (spare > 0).then(|| {
-            self.node_top.set(top + 1);
-            Value::handle(top, tag)
-        })
-    }
-
-    /// Has the next poll, which comes at once, fail for lack of memory.
-    pub(crate) fn run_out(&self) {
-        self.exhausted.set(true);
-        self.set_fuel(-1);
     }
 
     /// A new value with a payload of at least `bytes`, which `fill` must write before anything reads it.
@@ -271,7 +246,7 @@ impl Heap {
         let (class, data) = self.take_block(capacity * size_of::<T>())?;
         let Some(handle) = self.take_node(tag) else {
             self.free_block(class, data);
-            return Err(out_of_memory());
+            return Err(self.out_of_memory());
         };
         self.edit(handle, |node| *node = Node { count: 1, state, class, members: 0, len: len as u32, data });
         // SAFETY: the block was free until now, so no slice of it exists, and any bits are a valid `T`.
@@ -332,29 +307,7 @@ impl Heap {
                 return Ok((class, core::mem::replace(head, self.address::<u32>(*head).read())));
             }
         }
-        self.cut_block(class).map(|data| (class, data)).ok_or_else(out_of_memory)
-    }
-
-    #[inline(never)]
-    fn cut_block(&self, class: u8) -> Option<u32> {
-        let units = u32::try_from(class_units(class)).ok()?;
-        if class as usize >= SMALL_CLASSES {
-            return self.take_extent(units);
-        }
-        let (mut next, mut end) = self.chunk.get();
-        if end - next < units {
-            next = self.take_extent(CHUNK)?;
-            end = next + CHUNK;
-        }
-        self.chunk.set((next + units, end));
-        Some(next)
-    }
-
-    fn take_extent(&self, units: u32) -> Option<u32> {
-        self.note_growth();
-        let end = (self.data_end / 8) as u32;
-        let fits = units as usize * 8 <= self.room();
-        fits.then(|| self.extents.borrow_mut().take(units, end))?
+        self.fresh_block(class).map(|data| (class, data)).ok_or_else(|| self.out_of_memory())
     }
 
     /// Gives back a block that no slice refers to.
@@ -395,16 +348,11 @@ impl Heap {
 
 /// What is left of `values` after a start that needs no counting. Most large arrays are of ints.
 #[inline(always)]
-fn counted_part(mut values: &[Value]) -> &[Value] {
+pub(super) fn counted_part(mut values: &[Value]) -> &[Value] {
     while let Some((chunk, rest)) = values.split_first_chunk::<8>()
         && chunk.iter().fold(6, |tags, value| tags & value.0) == 6
     {
         values = rest;
     }
     values
-}
-
-#[cold]
-pub(crate) fn out_of_memory() -> Error {
-    Error::fatal("Out of memory.\n")
 }

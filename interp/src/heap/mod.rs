@@ -19,6 +19,7 @@ pub(crate) mod layout;
 mod ledger;
 pub(crate) mod mapping;
 mod objects;
+mod space;
 mod spelling;
 mod splicing;
 mod string;
@@ -35,7 +36,6 @@ pub use arena::{EXACT_CLASSES, class_units, size_class};
 pub use builders::{ArrayBuilder, StringBuilder};
 pub use closure::ClosureView;
 pub use graphemes::first_grapheme;
-pub(crate) use ledger::out_of_memory;
 pub use mapping::MappingView;
 pub use string::Text;
 pub use view::View;
@@ -54,13 +54,13 @@ pub struct Heap {
     objects: Objects,
     /// The ledger index that no node has had yet.
     node_top: Cell<u32>,
-    /// What is left of the chunk that small blocks are cut from.
-    chunk: Cell<(u32, u32)>,
+    space: space::Space,
     extents: RefCell<Extents>,
     /// A box was made past the memory limit.
     pub(crate) exhausted: Cell<bool>,
-    /// The memory in use above which cycles are collected.
+    /// The memory in use above which the cycle collector takes a step.
     next_collection: Cell<usize>,
+    round: Option<cycles::Round>,
     /// What the fuel was when it was taken away to bring on a collection.
     fuel_before_collection: Cell<Option<i64>>,
     /// Interned values with their hashes. The table holds no count.
@@ -80,10 +80,10 @@ pub struct Heap {
 
     limits: Limits,
     pub(crate) layout: Layout,
-    _memory: Box<dyn Memory>,
+    memory: Box<dyn Memory>,
 }
 
-// SAFETY: the pointers lead only into the region that `_memory` owns, which is `Send`.
+// SAFETY: the pointers lead only into the region that `memory` owns, which is `Send`.
 unsafe impl Send for Heap {}
 
 /// A point to which temporaries can be released.
@@ -106,10 +106,11 @@ impl Heap {
             temporaries: RefCell::default(),
             objects: Objects::new(base, &layout),
             node_top: Cell::new((layout.objects / size_of::<Node>()) as u32),
-            chunk: Cell::default(),
+            space: Default::default(),
             extents: RefCell::new(Extents::starting_at((layout.ledger / 8) as u32)),
             exhausted: Cell::new(false),
-            next_collection: Cell::new(cycles::FIRST_COLLECTION.min(limits.memory / 2)),
+            next_collection: Cell::new(cycles::FIRST_ROUND.min(limits.memory / 2)),
+            round: None,
             fuel_before_collection: Cell::new(None),
             interned: RefCell::default(),
             seed: hasher.hash_one(0) as u32,
@@ -122,9 +123,9 @@ impl Heap {
             empty_array: Value::NIL,
             last_resort: Value::NIL,
 
-            limits,
+            limits: limits.within_memory(),
             layout,
-            _memory: memory,
+            memory,
         };
         // SAFETY: the header lies in the region.
         unsafe { ((*heap.header()).absent, (*heap.header()).characters) = (Value::NIL, [Value::NIL; 128]) };
@@ -141,7 +142,7 @@ impl Heap {
 
     /// Takes the limits on the size of one value from `limits`. Values that are larger already stay.
     pub fn set_size_limits(&mut self, Limits { string_bytes, buffer_bytes, elements, keys, .. }: Limits) {
-        self.limits = Limits { string_bytes, buffer_bytes, elements, keys, ..self.limits };
+        self.limits = Limits { string_bytes, buffer_bytes, elements, keys, ..self.limits }.within_memory();
     }
 
     /// How many variables, elements, frames and temporaries hold a value. A live object holds itself once.
@@ -152,17 +153,6 @@ impl Heap {
     #[inline(always)]
     pub(crate) fn base(&self) -> *mut u8 {
         self.base.as_ptr()
-    }
-
-    /// The bytes that count against the memory limit.
-    pub fn memory_used(&self) -> usize {
-        let extents = self.extents.borrow();
-        let nodes = self.node_top.get() as usize * size_of::<Node>() - self.layout.objects;
-        nodes + (extents.top - extents.idle) as usize * 8 - self.layout.ledger + self.objects.memory_used()
-    }
-
-    fn room(&self) -> usize {
-        self.limits.memory.saturating_sub(self.memory_used())
     }
 
     /// Makes an owned value a temporary.

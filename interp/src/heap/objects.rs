@@ -7,9 +7,9 @@
 use alloc::vec::Vec;
 use core::ptr::NonNull;
 
+use super::Heap;
 use super::arena::{class_units, size_class};
 use super::layout::{Kind, Layout, Node, ObjectNode};
-use super::{Heap, out_of_memory};
 use crate::{Error, Oid, Result, Tag, Value, fail};
 
 pub(super) struct Objects {
@@ -22,17 +22,21 @@ pub(super) struct Objects {
     state_top: u32,
     /// The offsets of free blocks of variables, by size class.
     free_state: Vec<Vec<u32>>,
+    /// The slots in those.
+    idle_state: usize,
 }
 
 impl Objects {
     pub fn new(base: NonNull<u8>, layout: &Layout) -> Self {
         let index = base.as_ptr().wrapping_sub(layout.header + layout.objects);
         let state = index.wrapping_sub(layout.state).cast();
-        Self { index: index.cast(), state, top: 1, free_oids: Vec::new(), state_top: 0, free_state: Vec::new() }
+        let (free_oids, free_state) = Default::default();
+        Self { index: index.cast(), state, top: 1, free_oids, state_top: 0, free_state, idle_state: 0 }
     }
 
     pub fn memory_used(&self) -> usize {
-        self.top as usize * (size_of::<Node>() + size_of::<ObjectNode>()) + self.state_top as usize * size_of::<Value>()
+        (self.top as usize - self.free_oids.len()) * (size_of::<Node>() + size_of::<ObjectNode>())
+            + (self.state_top as usize - self.idle_state) * size_of::<Value>()
     }
 }
 
@@ -132,13 +136,14 @@ impl Heap {
     fn take_state(&mut self, var_count: u16) -> Result<u32> {
         let class = size_class(var_count.into());
         if let Some(offset) = self.objects.free_state.get_mut(usize::from(class)).and_then(Vec::pop) {
+            self.objects.idle_state -= class_units(class);
             return Ok(offset);
         }
         let (offset, slots) = (self.objects.state_top, class_units(class));
         if (offset as usize + slots) * size_of::<Value>() > self.layout.state
-            || slots * size_of::<Value>() >= self.room()
+            || !self.has_room((slots + 1) * size_of::<Value>())
         {
-            return Err(out_of_memory());
+            return Err(self.out_of_memory());
         }
         self.objects.state_top += slots as u32;
         Ok(offset)
@@ -172,6 +177,7 @@ impl Heap {
             let (class, lists) = (usize::from(size_class(node.var_count as usize)), &mut self.objects.free_state);
             lists.resize_with(lists.len().max(class + 1), Vec::new);
             lists[class].push(node.state_offset);
+            self.objects.idle_state += class_units(class as u8);
         }
     }
 

@@ -16,7 +16,7 @@ impl Machine {
         let Some(entry) = self.find_function(oid, name).filter(|entry| entry.access.admits(origin, from_itself)) else {
             return Ok(None);
         };
-        // SAFETY: blueprints are dropped only after the outermost call.
+        // SAFETY: no blueprint is dropped before the call has its frame, nor while a frame names it.
         let entry = unsafe { detach(entry) };
         let object = self.valid_handle(oid);
         self.heap.set_flag(object, ObjectNode::WATCHED, false);
@@ -102,8 +102,7 @@ impl Machine {
         self.nesting -= 1;
         if self.nesting == 0 {
             self.retire_dying();
-            self.with_tier(|tier, machine| tier.idle(machine));
-            self.registry.collect(&mut self.heap);
+            self.drop_old_code();
         }
         result
     }
@@ -183,8 +182,8 @@ impl Machine {
     #[cold]
     pub(crate) fn poll(&mut self) -> Result<()> {
         let collected = self.collect_if_due();
-        if self.exhausted.replace(false) {
-            return Err(crate::heap::out_of_memory());
+        if self.exhausted.get() {
+            return Err(self.out_of_memory());
         }
         if collected && self.fuel() >= 0 {
             return Ok(());

@@ -127,7 +127,24 @@ impl Machine {
 
     /// Verifies and registers a blueprint. One that had the same name loses it.
     pub fn register(&mut self, assembly: Assembly) -> Result<BlueprintId, VerifyError> {
+        // One evaluation may reload a program any number of times.
+        self.drop_old_code();
         self.registry.register(&self.heap, assembly, self.ivt.len(), self.threshold)
+    }
+
+    /// Frees the native code that has been replaced, and the unregistered blueprints that nothing needs.
+    #[inline]
+    fn drop_old_code(&mut self) {
+        self.with_tier(|tier, machine| tier.idle(machine));
+        if !self.registry.unregistered.is_empty() {
+            let running: Vec<_> = self.frame_records().iter().map(|frame| frame.entry().blueprint_id).collect();
+            self.registry.collect(&mut self.heap, &running);
+        }
+    }
+
+    /// Whether a frame of the running context runs the body at this address.
+    pub fn runs_body(&self, address: usize) -> bool {
+        self.frame_records().iter().any(|frame| core::ptr::from_ref(frame.entry().body()).addr() == address)
     }
 
     /// Takes a blueprint's name away. It is dropped once no object, closure or frame needs it.

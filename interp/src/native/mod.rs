@@ -51,7 +51,7 @@ pub trait Tier: Any + Send {
     /// told again.
     fn hot(&mut self, machine: &mut Machine, entry: &Entry, head: Option<u32>);
 
-    /// No frame is running, so code can be freed. Unregistered blueprints are dropped next.
+    /// Every frame has its record, so the code of bodies that none runs can be freed. Unregistered blueprints are dropped next.
     fn idle(&mut self, machine: &mut Machine);
 }
 

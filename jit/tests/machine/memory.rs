@@ -1,8 +1,9 @@
 //! Memory that is freed is used again, and freeing does not recurse.
 
+use hauki_interp::Value;
 use hauki_interp::isa::{Intrinsic, Opcode};
 
-use crate::rig::{call, count_down, function, in_each_tier};
+use crate::rig::{Rig, call, count_down, function, in_each_tier};
 
 #[test]
 fn churn_does_not_grow_the_arenas() {
@@ -58,4 +59,61 @@ fn a_million_nested_arrays_are_freed() {
         let (deep, flat) = (nodes_after(1_000_000), nodes_after(1));
         assert_eq!(deep - flat, 999_999);
     });
+}
+
+#[test]
+fn cycles_are_collected_in_steps_while_the_graph_changes() {
+    const ROOTS: usize = 4000;
+    let mut rig = Rig::new(None);
+    let (_, oid) = rig.object(0, [function("poll", 1, |_| 0)]);
+    let (start, roots) = (rig.machine.mark(), rig.machine.new_filled_array(ROOTS, Value::ZERO).unwrap());
+    let mut seed = 1_u64;
+    let mut below = |end: usize| {
+        seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (seed >> 33) as usize % end
+    };
+    let mut peaks = [0; 2];
+    for turn in 0..300_000 {
+        let (mark, machine) = (rig.machine.mark(), &mut rig.machine);
+        let [here, there] = [(); 2].map(|()| below(ROOTS));
+        let old = machine.keep(machine.array(roots).unwrap()[there]);
+        let (text, table) = (machine.new_string(&format!("turn {turn}")).unwrap(), machine.new_mapping(1).unwrap());
+        let node = machine.new_array(&[table, if below(3) == 0 { old } else { text }]).unwrap();
+        machine.insert(table, text, node).unwrap();
+        machine.set_element(roots, here, node).unwrap();
+        // What only an old node held moves to a root, behind the collector's back.
+        if let Some(&[_, next]) = machine.array(old).filter(|_| below(4) == 0) {
+            machine.set_element(roots, there, next).unwrap();
+            machine.set_element(old, 1, Value::ZERO).unwrap();
+        }
+        rig.call(oid, "poll", &[0]).unwrap();
+        rig.machine.release_to(mark);
+        let peak = &mut peaks[usize::from(turn >= 30_000)];
+        *peak = rig.machine.memory_used().max(*peak);
+        if turn % 50_000 == 0 {
+            rig.machine.audit().unwrap();
+        }
+    }
+    assert!(peaks[1] < peaks[0] * 5 / 4, "{peaks:?}");
+    rig.machine.release_to(start);
+    rig.machine.collect_cycles();
+    assert!(rig.machine.audit().unwrap() < 20);
+}
+
+#[test]
+fn memory_that_small_values_filled_serves_a_large_one() {
+    let mut rig = Rig::new(None);
+    let (mark, machine) = (rig.machine.mark(), &mut rig.machine);
+    for recovers in [false, true] {
+        let error = (0..).find_map(|n| machine.new_zeroed_buffer(500 + n % 500).err()).unwrap();
+        assert_eq!(error.message, "Out of memory: the limit is 256 MiB.\n");
+        machine.release_to(mark);
+        if recovers {
+            machine.recover();
+            assert!(machine.memory_used() < 1 << 16);
+        }
+        machine.new_zeroed_buffer(200 << 20).unwrap();
+        machine.release_to(mark);
+    }
+    machine.audit().unwrap();
 }
