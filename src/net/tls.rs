@@ -3,12 +3,14 @@
 use std::io;
 use std::sync::Arc;
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::danger::{HandshakeSignatureValid as Valid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{ClientConfig, DigitallySignedStruct, InconsistentKeys, RootCertStore, ServerConfig, SignatureScheme};
+use rustls::{
+    ClientConfig, DigitallySignedStruct as Signed, InconsistentKeys, RootCertStore, ServerConfig, SignatureScheme,
+};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but needs no system library or tool to build")]
@@ -65,22 +67,13 @@ impl ServerCertVerifier for Anyone {
         Ok(ServerCertVerified::assertion())
     }
 
-    fn verify_tls12_signature(
-        &self,
-        _: &[u8],
-        _: &CertificateDer,
-        _: &DigitallySignedStruct,
-    ) -> Verdict<HandshakeSignatureValid> {
-        Ok(HandshakeSignatureValid::assertion())
+    /// A signature by a key that nobody vouches for proves nothing.
+    fn verify_tls12_signature(&self, _: &[u8], _: &CertificateDer, _: &Signed) -> Verdict<Valid> {
+        Ok(Valid::assertion())
     }
 
-    fn verify_tls13_signature(
-        &self,
-        _: &[u8],
-        _: &CertificateDer,
-        _: &DigitallySignedStruct,
-    ) -> Verdict<HandshakeSignatureValid> {
-        Ok(HandshakeSignatureValid::assertion())
+    fn verify_tls13_signature(&self, message: &[u8], certificate: &CertificateDer, signed: &Signed) -> Verdict<Valid> {
+        self.verify_tls12_signature(message, certificate, signed)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
