@@ -13,7 +13,11 @@ class FakeElement {
   /** @type {FakeElement[]} */
   children = [];
   /** @type {Record<string, string>} */
-  style = {};
+  style = Object.create({ setProperty() {} });
+  /** @type {FakeElement | null} */
+  parent = null;
+  classList = { add() {}, remove() {} };
+  className = "";
   textContent = "";
   clientWidth = 800;
   clientHeight = 240;
@@ -21,12 +25,19 @@ class FakeElement {
   scrollTop = 0;
 
   constructor() { Object.seal(this); }
-  getBoundingClientRect() { return { width: 100, height: 10 }; }
-  // Only the sample that the terminal measures comes and goes by these two.
-  append() {}
-  remove() {}
+  getBoundingClientRect() { return { width: 1000, height: 10 }; }
+  get firstElementChild() { return this.children[0] ?? null; }
+  /** @returns {FakeElement | null} */
+  get nextElementSibling() { return this.parent?.children[this.parent.children.indexOf(this) + 1] ?? null; }
+  remove() { this.parent?.children.splice(this.parent.children.indexOf(this), 1); }
   /** @param {FakeElement} child */
-  appendChild(child) { this.children.push(child); return child; }
+  append(child) { this.insertBefore(child, null); }
+  /** @type {(child: FakeElement, next: FakeElement | null) => void} */
+  insertBefore(child, next) {
+    child.remove();
+    child.parent = this;
+    this.children.splice(next ? this.children.indexOf(next) : this.children.length, 0, child);
+  }
   /** @param {FakeElement[]} children */
   replaceChildren(...children) { this.children = children; }
 }
@@ -37,11 +48,13 @@ function play(...messages) {
   const page = new FakeElement();
   /** @type {number[]} */
   const sent = [];
-  const terminal = new Terminal(/** @type {HTMLElement} */ (/** @type {unknown} */ (page)));
+  const terminal = new Terminal(/** @type {HTMLElement} */ (/** @type {unknown} */ (page)), (report) => telnet.send(report));
+  /** @type {Telnet} */
   const telnet = new Telnet({ send: (bytes) => sent.push(...bytes) }, terminal);
   for (const message of messages) telnet.receive(Buffer.from(message));
   const lines = page.children.map((line) => line.children.map((span) => span.textContent).join(""));
-  const styles = page.children.flatMap((line) => line.children.map((span) => span.style));
+  while (lines.at(-1) === "") lines.pop();
+  const styles = page.children.flatMap((line) => line.children.map((span) => ({ ...span.style })));
   return { telnet, sent, lines, styles };
 }
 
@@ -60,7 +73,23 @@ test("the cursor moves, overwrites and erases", () => {
   assert.deepEqual(play("one\r\ntwo\x1b[A\x1b[2DX").lines, ["oXe", "two"]);
   assert.deepEqual(play("one\x1b[3;3Hx").lines, ["one", "", "  x"]);
   assert.deepEqual(play("a long prompt\r>\x1b[K").lines, [">"]);
-  assert.deepEqual(play("one\r\ntwo\x1b[2J\x1b[Hnew").lines, ["new", ""]);
+  assert.deepEqual(play("one\r\ntwo\x1b[2J\x1b[Hnew").lines, ["one", "two", "new"]);
+});
+
+test("the page follows a region that scrolls, and the alternate screen", () => {
+  const bar = "\x1b[4Hstatus\x1b[1;3r";
+  assert.deepEqual(play(bar, "a\r\nb\r\nc", "\r\nd").lines, ["a", "b", "c", "d", "status"]);
+  assert.deepEqual(play("room", "\x1b[?1049h\x1b[Hmap").lines, ["map"]);
+  assert.deepEqual(play("room", "\x1b[?1049h\x1b[Hmap", "\x1b[?1049l!").lines, ["room!"]);
+});
+
+test("the game can ask where the cursor is", () => {
+  assert.equal(Buffer.from(play("\x1b[999;999H\x1b[6n").sent).toString(), "\x1b[24;80R");
+});
+
+test("a colour's numbers may have colons between them", () => {
+  const { styles } = play("\x1b[38:5:196ma\x1b[38:2::1:2:3mb\x1b[38:2:4:5:6mc");
+  assert.deepEqual(styles.map(({ color }) => color), ["rgb(255,0,0)", "rgb(1,2,3)", "rgb(4,5,6)"]);
 });
 
 test("a character or a sequence may be split between messages at any byte", () => {
@@ -68,7 +97,7 @@ test("a character or a sequence may be split between messages at any byte", () =
   for (let cut = 0; cut <= bytes.length; cut++) {
     const { lines, styles, sent } = play(bytes.slice(0, cut), bytes.slice(cut));
     assert.deepEqual(lines, ["ä🐟€"]);
-    assert.deepEqual(styles.map(({ color }) => color), ["var(--ink)", "#6fbf73"]);
+    assert.deepEqual(styles.map(({ color }) => color), ["var(--ink)", "#6fbf73", "#6fbf73"]);
     assert.deepEqual(sent, [IAC, DO, ECHO]);
   }
 });

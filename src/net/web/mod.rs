@@ -19,11 +19,15 @@ use http::Request;
 const CLIENT_PAGE: &str = include_str!("client/index.html");
 
 /// By path.
-const CLIENT: [(&str, &str); 6] = [
+const CLIENT: [(&str, &str); 10] = [
     ("index.html", CLIENT_PAGE),
     ("hauki/index.html", CLIENT_PAGE),
     ("hauki/client.css", include_str!("client/client.css")),
     ("hauki/client.js", include_str!("client/client.js")),
+    ("hauki/pen.js", include_str!("client/pen.js")),
+    ("hauki/row.js", include_str!("client/row.js")),
+    ("hauki/screen.js", include_str!("client/screen.js")),
+    ("hauki/sequences.js", include_str!("client/sequences.js")),
     ("hauki/telnet.js", include_str!("client/telnet.js")),
     ("hauki/terminal.js", include_str!("client/terminal.js")),
 ];

@@ -8,15 +8,17 @@ const MAX_PAUSE_SECONDS = 30;
 // What is sent for these keys, while the game wants each key.
 /** @type {Record<string, string>} */
 const KEYS = {
-  Enter: "\r\0", Backspace: "\x7f", Tab: "\t", Escape: "\x1b", Delete: "\x1b[3~", Home: "\x1b[H", End: "\x1b[F",
-  ArrowUp: "\x1b[A", ArrowDown: "\x1b[B", ArrowRight: "\x1b[C", ArrowLeft: "\x1b[D",
+  Enter: "\r\0", Backspace: "\x7f", Tab: "\t", Escape: "\x1b", Delete: "\x1b[3~", PageUp: "\x1b[5~", PageDown: "\x1b[6~",
 };
+// And how the sequences of these end.
+/** @type {Record<string, string>} */
+const CURSOR_KEYS = { ArrowUp: "A", ArrowDown: "B", ArrowRight: "C", ArrowLeft: "D", Home: "H", End: "F" };
 
 const form = /** @type {HTMLFormElement} */ (document.getElementById("form"));
 const line = /** @type {HTMLInputElement} */ (document.getElementById("line"));
 const status = /** @type {HTMLOutputElement} */ (document.getElementById("status"));
 const button = /** @type {HTMLButtonElement} */ (document.getElementById("button"));
-const terminal = new Terminal(/** @type {HTMLElement} */ (document.getElementById("terminal")));
+const terminal = new Terminal(/** @type {HTMLElement} */ (document.getElementById("terminal")), (report) => telnet?.send(report));
 /** @type {string[]} */
 const history = [];
 // The place in the history, counted from its end, and what was being typed before.
@@ -42,14 +44,14 @@ function connect() {
     if (!telnet) return;
     pause = 1;
     telnet.receive(new Uint8Array(data));
-    hideInput(telnet.hidesInput);
+    showModes();
   };
   socket.onclose = ({ wasClean }) => {
-    if (telnet) terminal.write("\x1b[0m\r\n");
+    if (telnet) terminal.endSession();
     socket = telnet = null;
     // Half a password must not come into view.
     if (line.type === "password") line.value = "";
-    hideInput(false);
+    showModes();
     // A player who has quit stays out.
     if (wasClean) return show("Disconnected.");
     show(`Connection lost. Trying again in ${pause} s.`);
@@ -64,9 +66,9 @@ function show(text) {
   button.textContent = telnet ? "Send" : "Reconnect";
 }
 
-/** @param {boolean} isHidden */
-function hideInput(isHidden) {
-  line.type = isHidden ? "password" : "text";
+function showModes() {
+  line.type = telnet?.hidesInput ? "password" : "text";
+  terminal.element.classList.toggle("takes-keys", Boolean(telnet?.wantsKeys));
 }
 
 /** @param {string} text */
@@ -94,11 +96,23 @@ form.onsubmit = (event) => {
   line.focus();
 };
 
+/**
+ * What is sent for a key that types no text.
+ * @param {KeyboardEvent} event
+ */
+function sequenceOf({ key, ctrlKey, altKey }) {
+  if (CURSOR_KEYS[key]) return (terminal.screen.modes.applicationKeys ? "\x1bO" : "\x1b[") + CURSOR_KEYS[key];
+  // Ctrl-V still pastes.
+  if (ctrlKey && !altKey && /^[a-uw-z]$/.test(key)) return String.fromCharCode(key.charCodeAt(0) & 0x1f);
+  return KEYS[key];
+}
+
 /** @param {KeyboardEvent} event */
 line.onkeydown = (event) => {
   const step = { ArrowUp: 1, ArrowDown: -1 }[event.key];
   if (event.isComposing) return;
-  if (telnet?.wantsKeys && KEYS[event.key]) telnet.send(KEYS[event.key]);
+  const sequence = sequenceOf(event);
+  if (telnet?.wantsKeys && sequence) telnet.send(sequence);
   else if (step && line.type === "text") recall(step);
   else return;
   event.preventDefault();
@@ -128,8 +142,7 @@ line.onpaste = (event) => {
 terminal.element.onclick = () => getSelection()?.isCollapsed && line.focus();
 
 window.onresize = () => {
-  terminal.measure();
-  terminal.scrollToEnd();
+  terminal.fit();
   telnet?.reportSize();
 };
 
