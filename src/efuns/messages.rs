@@ -128,6 +128,9 @@ fn shout(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn message(vm: &mut Machine, args: &Args) -> Result<Value> {
+    if vm.str(args[2]).is_none() && vm.array(args[2]).is_none() && vm.object(args[2]).is_none() {
+        return Err(args.bad(vm, 2, "string or array or object"));
+    }
     let targets = one_or_many(vm, args[2]);
     let mut audience = Vec::with_capacity(targets.len());
     for target in targets {

@@ -18,7 +18,8 @@ efuns! {
     "mixed *functions(object, int = 0)", Pure => functions;
     /// The names of an object's variables, or with a true flag `({ name, type })` for each.
     "mixed *variables(object, int = 0)", Pure => variables;
-    /// The value of a variable of this object, or of one that is not private in another.
+    /// The value of a variable of this object, or of one that is not private in another. Of two with one name, it is
+    /// the one that was inherited or declared first.
     "mixed fetch_variable(string, object?)", Any => fetch_variable;
     /// Sets a variable of this object, or one that is not private in another.
     "void store_variable(string, mixed, object?)", Any => store_variable;
@@ -59,11 +60,29 @@ fn ancestors(program: &Program) -> Vec<&Arc<Program>> {
     all
 }
 
+/// A program and all that it inherits, each after its parents, and those in the order of its `inherit` statements.
+fn lineage(program: &Program) -> Vec<&Program> {
+    let (mut all, mut waiting) = (Vec::with_capacity(program.ancestors + 1), vec![program]);
+    while let Some(program) = waiting.pop() {
+        all.push(program);
+        waiting.extend(program.inherits.iter().map(|inherit| &*inherit.program));
+    }
+    all.reverse();
+    all
+}
+
 fn functions(vm: &mut Machine, args: &Args) -> Result<Value> {
     names::make_room(vm);
     let (program, flags) = (program_of(vm, args.object(vm, 0)?)?, args.int(vm, 1)?);
-    let inherited = if flags & 2 == 0 { ancestors(program) } else { Vec::new() };
+    let programs = if flags & 2 == 0 { lineage(program) } else { vec![&**program] };
+    let declared = || programs.iter().flat_map(|program| program.own_functions());
+    // Each is described as a call finds it: by its last definition.
+    let definitions: foldhash::HashMap<&str, &Function> = match flags & 1 {
+        0 => Default::default(),
+        _ => declared().filter(|function| function.defined).map(|function| (&*function.name, &**function)).collect(),
+    };
     let describe = |function: &Function| {
+        let function = definitions.get(&*function.name).copied().unwrap_or(function);
         let types = [function.returns].into_iter().chain(function.parameters.iter().map(|parameter| parameter.ty));
         let head = [names::string(vm, &function.name), Ok(vm.new_int(function.parameters.len() as i64))];
         vm.new_array(
@@ -71,10 +90,8 @@ fn functions(vm: &mut Machine, args: &Args) -> Result<Value> {
         )
     };
     let mut all = vm.build_array(program.entry_count)?;
-    for program in inherited.into_iter().rev().chain([program]) {
-        for function in program.own_functions().filter(|function| !function.name.starts_with(['#', '<'])) {
-            all.push(if flags & 1 == 0 { names::string(vm, &function.name)? } else { describe(function)? })?;
-        }
+    for function in declared().filter(|function| !function.name.starts_with(['#', '<'])) {
+        all.push(if flags & 1 == 0 { names::string(vm, &function.name)? } else { describe(function)? })?;
     }
     Ok(all.finish())
 }
@@ -94,12 +111,13 @@ fn variables(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 /// The object and index of the variable that argument 0 names. Argument `owner` is the object, if it is given.
+/// Of several with one name it is the first, which mudlibs rely on when they save an object variable by variable.
 fn variable(vm: &Machine, args: &Args, owner: usize) -> Result<(Oid, usize)> {
     let name = args.str(vm, 0)?;
     let oid = if args.has(owner) { args.object(vm, owner)? } else { vm.current_oid() };
     let visible =
         |variable: &Variable| !args.has(owner) || !variable.modifiers.has(Modifiers::PRIVATE | Modifiers::HIDDEN);
-    match program_of(vm, oid)?.variables.iter().rposition(|variable| &*variable.name == name && visible(variable)) {
+    match program_of(vm, oid)?.variables.iter().position(|variable| &*variable.name == name && visible(variable)) {
         Some(index) => Ok((oid, index)),
         None => fail!("Variable named '{name}' does not exist or is not visible!"),
     }

@@ -5,12 +5,13 @@ use std::time::Duration;
 use hauki_interp::{Args, Machine, Result, Value};
 
 use super::calls::function;
+use super::text::sprintf::describe;
 use crate::world::Hosted;
 use crate::world::timers::{self, CallOut, Key};
 
 efuns! {
     /// Calls a closure, or a function of this object, after that many seconds and with the same `this_player()`.
-    /// Gives a positive handle.
+    /// Gives a positive handle. The call-out of a closure belongs to the closure's owner, and ends with it.
     "int call_out(string|function, int|float, ...)", ReadsFrames => call_out;
     /// The same as `call_out`.
     "int call_out_walltime(string|function, int|float, ...)", ReadsFrames => call_out;
@@ -18,8 +19,9 @@ efuns! {
     "int find_call_out(int|string)", ReadsFrames => find_call_out;
     /// Cancels a call-out and gives what `find_call_out` would have. Without an argument it cancels all of this object's.
     "int remove_call_out(int|string?)", Any => remove_call_out;
-    /// Every pending call-out, soonest first, as `({ object, function name, seconds left })`.
-    "mixed *call_out_info()", Pure => call_out_info;
+    /// Every pending call-out, soonest first, as `({ owner, function, seconds left })`. The function is a name, or a
+    /// closure as `%O` shows it.
+    "mixed *call_out_info()", Any => call_out_info;
     /// Has `heart_beat()` called in this object at every nth beat, or with 0 no longer.
     "void set_heart_beat(int)", ReadsFrames => set_heart_beat;
     /// What `set_heart_beat` has set.
@@ -32,7 +34,9 @@ fn call_out(vm: &mut Machine, args: &Args) -> Result<Value> {
     let function = function(vm, args, 0)?;
     let delay = Duration::from_millis((args.number(vm, 1)? * 1000.0).round() as u64);
     let Some(this) = vm.this_object() else { return Ok(Value::ZERO) };
-    timers::call_out(vm, this, function, delay, args.rest(2)).map(|handle| vm.new_int(handle))
+    // So a simul_efun can set call-outs for its callers.
+    let owner = vm.closure(function).map(|closure| closure.owner()).filter(|&owner| vm.is_alive(owner));
+    timers::call_out(vm, owner.unwrap_or(this), function, delay, args.rest(2)).map(|handle| vm.new_int(handle))
 }
 
 fn find(vm: &Machine, args: &Args) -> Result<Option<Key>> {
@@ -63,11 +67,17 @@ fn remove_call_out(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn call_out_info(vm: &mut Machine, _: &Args) -> Result<Value> {
-    let describe = |CallOut { key, owner, function }| {
-        let name = vm.closure(function).map_or(Ok(function), |closure| vm.new_string(&closure.entry().code().name))?;
-        vm.new_array(&[vm.valid_handle(owner), name, seconds_left(vm, Some(key))])
+    let row = |CallOut { key, owner, function }| {
+        [vm.keep(vm.valid_handle(owner)), vm.keep(function), seconds_left(vm, Some(key))]
     };
-    vm.new_array(&timers::call_outs(vm, None).map(describe).collect::<Result<Vec<_>>>()?)
+    // Describing a closure can run LPC, which can change the timers.
+    let rows: Vec<_> = timers::call_outs(vm, None).map(row).collect();
+    let rows = rows.into_iter().map(|[owner, function, seconds]| {
+        let name = if vm.closure(function).is_some() { describe(vm, function)? } else { function };
+        vm.new_array(&[owner, name, seconds])
+    });
+    let rows = rows.collect::<Result<Vec<_>>>()?;
+    vm.new_array(&rows)
 }
 
 fn set_heart_beat(vm: &mut Machine, args: &Args) -> Result<Value> {

@@ -98,6 +98,12 @@ pub fn default_options() -> impl Iterator<Item = (&'static str, &'static str)> {
     LOCAL_OPTIONS.iter().chain(STANDING_OPTIONS).copied().chain(flags.map(|name| (name, "")))
 }
 
+/// Spelt as mudlibs know it, such as `Linux/x86-64`.
+fn platform() -> String {
+    let (initial, rest) = std::env::consts::OS.split_at(1);
+    format!("{}{rest}/{}", initial.to_uppercase(), std::env::consts::ARCH.replace('_', "-"))
+}
+
 impl Dialect {
     /// Tells `define` of each predefined macro and its body. Of two with one name, the later holds.
     pub(in crate::compiler) fn each_macro(&self, mut define: impl FnMut(&str, &str)) {
@@ -110,7 +116,7 @@ impl Dialect {
         if self.has("OLD_ED") {
             define("HAS_ED", "");
         }
-        define("__ARCH__", &format!("\"{} {}\"", std::env::consts::OS, std::env::consts::ARCH));
+        define("__ARCH__", &format!("\"{}\"", platform()));
         define("__PORT__", &self.port.to_string());
         define("MUD_NAME", &format!("\"{}\"", self.mud_name.replace('\\', "\\\\").replace('"', "\\\"")));
         self.macros.iter().for_each(|(name, body)| define(name, body));

@@ -200,7 +200,8 @@ impl Trial<'_, '_> {
         self.search.step()?;
         let Reading { usage, arguments, .. } = &self.reading;
         let objects = stage == Stage::Can || self.errors == 0;
-        let silence = Answer { is_meant: false, objection: objects.then_some(Objection::Silent(stage, things)) };
+        let silence =
+            |stage| Answer { is_meant: false, objection: objects.then_some(Objection::Silent(stage, things)) };
         for asked in [target, usage.handler.oid] {
             for form in names.into_iter().enumerate() {
                 let Some(result) = arguments.call(vm, &usage.rule, asked, form, things)? else { continue };
@@ -216,7 +217,7 @@ impl Trial<'_, '_> {
                     return Ok(Answer { is_meant, objection: Some(Objection::Said(said)) });
                 }
                 match vm.int(result) {
-                    Some(0) => return Ok(silence),
+                    Some(0) => return Ok(silence(stage)),
                     Some(_) => return Ok(Answer { is_meant: true, objection: None }),
                     None => {}
                 }
@@ -225,7 +226,8 @@ impl Trial<'_, '_> {
                 return Ok(Answer { is_meant: false, objection: None });
             }
         }
-        Ok(silence)
+        // With no function to say so, no object in particular is at fault.
+        Ok(silence(Stage::Can))
     }
 
     /// Asks a candidate about its own slot, with what is known of the slot before it.

@@ -10,7 +10,7 @@ use hauki_interp::{Args, Error, Heap, Machine, Result, Value, fail};
 use super::width::truncate;
 use super::{check_length, split};
 use crate::world;
-use describe::describe;
+pub use describe::describe;
 pub(super) use format::Format;
 use format::{Conversion, Field, Mode, Size};
 use layout::Page;
