@@ -1,7 +1,6 @@
-//! From a built graph to code, in line or on a thread of its own.
+//! From a built graph to code.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 
 use cranelift_codegen::Context;
@@ -110,22 +109,5 @@ impl Compiler {
         self.tools = Some((isa, if instructions > LARGE_FUNCTION { Context::new() } else { context }));
 
         Ok(Output { code, exits, instructions, code_bytes, time: start.elapsed() })
-    }
-}
-
-/// A thread that compiles jobs in turn. It ends when this is dropped, and nothing waits for it.
-pub struct Worker {
-    pub jobs: Sender<Job>,
-    pub finished: Receiver<Finished>,
-}
-
-impl Worker {
-    pub fn spawn() -> std::io::Result<Self> {
-        let ((jobs, queue), (results, finished)) = (channel::<Job>(), channel());
-        std::thread::Builder::new().name("hauki-jit".into()).stack_size(8 << 20).spawn(move || {
-            let mut compiler = Compiler::default();
-            queue.into_iter().try_for_each(|job| results.send((job.target.unit, compiler.compile(job, None))).ok())
-        })?;
-        Ok(Self { jobs, finished })
     }
 }

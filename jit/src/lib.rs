@@ -14,6 +14,7 @@ mod random;
 mod ssa;
 mod stats;
 mod tier;
+mod worker;
 
 use hauki_interp::{BlueprintId, Entry, Machine};
 
@@ -57,7 +58,10 @@ pub fn dump(machine: &mut Machine, blueprint: BlueprintId, slot: u16) -> Result<
         return Err("the JIT does not serve this processor".into());
     }
     let (mark, place) = (machine.mark(), (blueprint, slot));
-    let built = build::build(machine, build::Request { place, head: None, trust_coverage: true, stress: None });
+    let built = build::build(
+        machine,
+        build::Request { place, head: None, trust_coverage: true, stress: None, size_of: &|_| 0 },
+    );
     machine.release_to(mark);
     let (graph, mut dump) = (built.ok_or("its loops nest too deeply")?.graph, Dump::default());
     let target = lower::Target { addresses: machine.addresses(), unit: 0 };

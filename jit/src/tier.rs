@@ -7,13 +7,14 @@ use foldhash::HashMap;
 use hauki_interp::native::{Body, Tier};
 use hauki_interp::{BlueprintId, Entry, Machine, Value};
 
-use crate::backend::{Compiler, Finished, Job, Worker};
+use crate::backend::{Compiler, Finished, Job};
 use crate::build::{Request, build};
 use crate::code_memory::{Code, Refusal};
 use crate::exit::ExitTable;
 use crate::lower::Target;
 use crate::random::Random;
 use crate::stats::{Compiled, Stats};
+use crate::worker::Worker;
 use crate::{Mode, entry_of, name_of};
 
 /// Calls and loop turns before a function is compiled.
@@ -44,12 +45,20 @@ struct Door {
     head: Option<u32>,
 }
 
+impl Door {
+    fn of(body: &Body, head: Option<u32>) -> Self {
+        Self { body: std::ptr::from_ref(body).addr(), head }
+    }
+}
+
 #[derive(Default)]
 struct DoorState {
     installed: Option<u32>,
     compiling: bool,
     versions: u32,
     misses: u32,
+    /// The instructions that its latest version was built with.
+    size: usize,
 }
 
 /// One compilation, from when it is built until it is freed.
@@ -144,11 +153,13 @@ impl Jit {
         // A door that gets no code stays in this state, so that it is not tried again.
         (state.compiling, state.versions) = (true, state.versions + 1);
         let mark = machine.mark();
-        let built = build(machine, Request { place, head: door.head, trust_coverage, stress });
+        let size_of = |body: &Body| self.doors.get(&Door::of(body, None)).map_or(0, |state| state.size);
+        let built = build(machine, Request { place, head: door.head, trust_coverage, stress, size_of: &size_of });
         let holds = built.iter().flat_map(|built| &built.holds);
         holds.for_each(|&value| *self.held.entry(machine.pin(value)).or_default() += 1);
         machine.release_to(mark);
         let Some(built) = built else { return self.stats.refuse(&name, "its loops nest too deeply") };
+        self.doors.entry(door).or_default().size = built.graph.insts.len();
         let (number, build_time) = (self.next_unit, start.elapsed());
         self.next_unit = number.wrapping_add(1);
         let (holds, inlined, wrong_sites) = (built.holds, built.inlined, Vec::new());
@@ -172,8 +183,8 @@ impl Jit {
             self.worker = Worker::spawn().ok();
         }
         if let Some(worker) = &self.worker {
-            let Err(unsent) = worker.jobs.send(job) else { return self.in_flight += 1 };
-            job = unsent.0;
+            let Some(unsent) = worker.send(job) else { return self.in_flight += 1 };
+            job = unsent;
         }
         let output = self.compiler.compile(job, None);
         self.finish(machine, (number, output));
@@ -181,9 +192,7 @@ impl Jit {
 
     /// Installs what the worker has finished.
     pub fn collect(&mut self, machine: &Machine) {
-        while let Some(finished) =
-            self.worker.as_ref().filter(|_| self.in_flight > 0).and_then(|each| each.finished.try_recv().ok())
-        {
+        while let Some(finished) = self.worker.as_ref().filter(|_| self.in_flight > 0).and_then(Worker::take_finished) {
             self.in_flight -= 1;
             self.finish(machine, finished);
         }
@@ -276,7 +285,7 @@ impl Tier for Jit {
             return body.heat.set(BUDGET_PATIENCE);
         }
         for head in self.ways_in(body, head) {
-            let door = Door { body: std::ptr::from_ref(body).addr(), head };
+            let door = Door::of(body, head);
             let state = self.doors.entry(door).or_default();
             if state.installed.is_none() {
                 self.request(machine, place, door);

@@ -20,6 +20,8 @@ use crate::ssa::{Inst, Op, Places, Rep, Val, Width};
 const LARGE_GRAPH: usize = 1500;
 /// With this many, no function is inlined into itself.
 const SMALL_GRAPH: usize = 400;
+/// A function that has come to this many gains too little from being compiled again inside its caller.
+const LARGE_CALLEE: usize = 300;
 const TINY_BODY: usize = 8;
 const LARGEST_BODY: usize = 60;
 /// A call costs little beside a loop, so a body with one is inlined only if it is this small.
@@ -333,7 +335,15 @@ impl<'m> Builder<'m, '_> {
             site.count.get() >= 16 && site.count.get() >= self.frame().scope.sample.body().calls.get() / 32;
         let largest = if plan.loops.is_empty() { LARGEST_BODY } else { LARGEST_LOOPING_BODY };
         let recursions = self.frames.iter().filter(|frame| std::ptr::eq(frame.plan, plan)).count();
+        // A constant string can fold much of it away.
+        let is_text = |arg: &plan::Arg| match arg.operand() {
+            Operand::Constant(value) => self.machine.str(value).is_some(),
+            Operand::Slot(slot) => self.known_text(self.get(slot)).is_some(),
+        };
+        let is_large = (self.request.size_of)(callee.body()) > LARGE_CALLEE
+            && !site.args.iter().rev().take(callee.code().parameters.len()).any(is_text);
         self.frames.len() <= MAX_INLINE_DEPTH
+            && !is_large
             && self.graph.insts.len() < FULL_GRAPH
             && recursions <= if self.graph.insts.len() < SMALL_GRAPH { (3 * TINY_BODY / size).min(2) } else { 0 }
             && plan.frame_size <= 256

@@ -9,12 +9,13 @@ use hauki_interp::plan::{self, OpKind, Operand, Relation, Seen};
 use hauki_interp::{Tag, Value};
 
 use super::Builder;
+use super::invariants::Source;
 use super::memory::Slot;
 use crate::Reason;
 use crate::ssa::{DEFINED_INT, Inst, Op, Places, Rep, Search, Val, Width};
 
 /// Arrays and class instances share a tag, and each has none of the other's slots.
-const TAG_3: TypeSet = TypeSet::ARRAY.or(TypeSet::CLASS);
+pub(super) const TAG_3: TypeSet = TypeSet::ARRAY.or(TypeSet::CLASS);
 
 impl Builder<'_, '_> {
     /// The type of container that gets the fast path: the first of `choices` that the operation has seen.
@@ -34,7 +35,7 @@ impl Builder<'_, '_> {
         position
     }
 
-    fn element(&mut self, array: Val, position: Val) -> Slot {
+    pub(super) fn element(&mut self, array: Val, position: Val) -> Slot {
         self.graph.refine(array, self.path.block, TypeSet::ARRAY);
         let first = self.payload(array, Tag::Array);
         match self.graph.constant(position).and_then(|position| i32::try_from(position.checked_mul(4)?).ok()) {
@@ -135,8 +136,15 @@ impl Builder<'_, '_> {
         let element = match self
             .container_type(op, &[TypeSet::ARRAY, TypeSet::MAPPING, TypeSet::STRING, TypeSet::BUFFER])
         {
-            Some(container @ (TypeSet::ARRAY | TypeSet::MAPPING)) => {
-                let slot = if container == TypeSet::ARRAY { self.array_slot(op) } else { self.mapping_slot(op) };
+            Some(TypeSet::ARRAY) => {
+                let slot = self.array_slot(op);
+                let (element, source) =
+                    (self.fetch(op, slot), Source::Element { array: self.get(op.b), position: self.operand(op.c()) });
+                self.note_source(element, source);
+                Some(element)
+            }
+            Some(TypeSet::MAPPING) => {
+                let slot = self.mapping_slot(op);
                 Some(self.fetch(op, slot))
             }
             Some(container) => {

@@ -8,6 +8,7 @@ use hauki_interp::plan::{self, OpKind, Relation};
 use hauki_interp::{BlueprintId, Entry, ObjectNode, Value};
 
 use super::Builder;
+use super::invariants::Source;
 use super::memory::Slot;
 use crate::Reason;
 use crate::ssa::{Inst, Numbering, Op, Places, Rep, Val, Width};
@@ -146,7 +147,7 @@ impl<'m> Builder<'m, '_> {
     }
 
     /// The State Arena slot of variable `index`, behind its bounds check.
-    fn variable(&mut self, index: u32) -> Slot {
+    pub(super) fn variable(&mut self, index: u32) -> Slot {
         let scope = self.frame().scope;
         let var_count = self.machine.blueprint(BlueprintId(scope.sample.blueprint_id)).map_or(0, |each| each.var_count);
         let fits = |index: u32| u32::from(scope.sample.var_base) + index < var_count.into();
@@ -171,6 +172,7 @@ impl<'m> Builder<'m, '_> {
         match op.kind {
             OpKind::LoadVar => {
                 let value = self.fetch(op, slot);
+                self.note_source(value, Source::Variable { chain: self.frame().chain, index: op.x });
                 self.set(op.a, value);
             }
             OpKind::StoreVar => {

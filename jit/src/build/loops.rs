@@ -4,29 +4,30 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use hauki_interp::Tag;
+
 use hauki_interp::isa::TypeSet;
 use hauki_interp::plan::{OpKind, Seen};
 
 use super::Builder;
 use super::foresight::Foresight;
+use super::invariants::{Recipe, Turn};
 use super::paths::{Path, is_int_or_nil, rep_for};
 use super::values::Key;
 use crate::Reason;
-use crate::ssa::{BlockId, DEFINED_INT, Inst, Op, Places, Rep, TURNS_PER_POLL, Val};
+use crate::ssa::{BlockId, DEFINED_INT, Exit, Inst, Op, Places, Rep, TightLoop, Val};
 
 /// The walk recurses once for each loop inside another.
 const MAX_NESTING: usize = 48;
-/// The most instructions that a loop may have to be peeled.
-const PEELED_SIZE: usize = 240;
+/// The most instructions of a tight loop, which also has no loop or call in it.
+const TIGHT_SIZE: usize = 240;
 /// After this many passes every loop assumes the worst, which ends the learning.
 const HOPEFUL_PASSES: usize = 10;
 
 /// What earlier passes have found out about one loop.
 #[derive(Default)]
-struct Lesson {
-    /// The size of its body, if that is small and has no loop or call in it.
-    tight: Option<usize>,
+pub(super) struct Lesson {
+    /// The size that its body had when peeling was weighed.
+    whole: Option<usize>,
     peel: bool,
     written: Places,
     /// The places whose values cannot be carried around the loop in registers.
@@ -35,15 +36,21 @@ struct Lesson {
     types: HashMap<u16, TypeSet>,
     /// For the slots that the loop can write, whether they have always come back as they were.
     unchanged: HashMap<u16, bool>,
-    /// For the slots that it does not change, the types that every turn finds in them.
-    invariants: BTreeMap<u16, TypeSet>,
+    /// The values that it does not change, and the types that every turn finds in them.
+    pub invariants: BTreeMap<Recipe, TypeSet>,
+}
+
+impl Lesson {
+    pub fn is_unchanged(&self, slot: u16) -> bool {
+        self.unchanged.get(&slot) == Some(&true)
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Lessons {
     passes: usize,
     /// This pass has relied on something false, or can be done better.
-    learned: bool,
+    pub learned: bool,
     pub foresight: Foresight,
     /// By chain of calls and head.
     loops: HashMap<(u32, usize), Lesson>,
@@ -69,8 +76,6 @@ enum Carried {
     /// With the types that it can have.
     Slot(u16, TypeSet),
     Fact(Key, Places),
-    /// The turns until the loop next pays fuel.
-    Turns,
 }
 
 fn phi_of(types: TypeSet) -> Inst {
@@ -79,12 +84,12 @@ fn phi_of(types: TypeSet) -> Inst {
 }
 
 impl Builder<'_, '_> {
-    fn lesson(&mut self, head: usize) -> &mut Lesson {
+    pub(super) fn lesson(&mut self, head: usize) -> &mut Lesson {
         let key = (self.frame().chain, head);
         self.lessons.loops.entry(key).or_default()
     }
 
-    fn is_hopeful(&self) -> bool {
+    pub(super) fn is_hopeful(&self) -> bool {
         self.lessons.passes < HOPEFUL_PASSES
     }
 
@@ -111,46 +116,58 @@ impl Builder<'_, '_> {
     }
 
     fn repeat(&mut self, head: usize, last: usize) {
-        let loops_built = self.loops_built;
+        let (loops_built, may_hoist) = (self.loops_built, self.may_hoist(head));
         let outside = std::mem::take(&mut self.written);
-        let carried = self.open_loop(head, last);
+        if self.is_hopeful() {
+            self.hoist_invariants(head);
+        }
+        let (entry, carried) = self.open_loop(head, last);
         let (header, facts, slots) = (self.path.block, self.path.facts.clone(), self.path.slots.clone());
         let exit = Some(self.exit(Reason::Poll));
-        let turns = match carried.last() {
-            Some(&(turns, Carried::Turns)) => self.emit(Inst { exit, ..Inst::new(Op::CountTurn, Rep::Int, &[turns]) }),
-            _ => self.emit(Inst { exit, ..Inst::new(Op::Poll, Rep::None, &[]) }),
-        };
+        self.emit(Inst { exit, ..Inst::new(Op::Poll, Rep::None, &[]) });
         self.turn(head, last);
         self.arrive(head);
 
+        let size: usize = self.graph.blocks[header.0 as usize..].iter().map(|block| block.insts.len()).sum();
+        let is_tight = self.loops_built == loops_built && size <= TIGHT_SIZE && !self.written.covers(Places::ALL);
+        let mut hoists_more = false;
         if self.path.alive {
-            self.note_changes(head, last, &slots, header);
-            self.note_invariants(head, last, &slots, header);
+            let (turn, written) = (Turn { head, header, slots: &slots }, self.written_slots(head, last));
+            self.note_changes(&turn, &written);
+            hoists_more =
+                may_hoist && (self.note_steady_slots(&turn, &written) | (is_tight && self.note_steady_loads(&turn)));
             let values: Vec<_> =
-                carried.iter().map(|(phi, what)| (self.coming_back(head, *phi, what, &slots, turns), *phi)).collect();
+                carried.iter().map(|(phi, what)| (self.coming_back(head, *phi, what, &slots), *phi)).collect();
+            let (back, exit) = (self.path.block, Some(entry.1).filter(|_| may_hoist));
+            self.graph.tight_loops.extend(is_tight.then_some(TightLoop { entry: entry.0, header, back, exit }));
             self.jump_with(header, &values);
         }
-        let (written, hopeful) = (self.written, self.is_hopeful());
+        if !hoists_more && self.is_hopeful() {
+            self.weigh_peeling(head, header, is_tight.then_some(size));
+        }
+
+        let written = self.written;
         let is_carried =
             |key: &Key| carried.iter().any(|each| matches!(&each.1, Carried::Fact(fact, _) if fact == key));
         self.lessons.learned |= facts.iter().any(|fact| fact.reads.meets(written) && !is_carried(&fact.key));
-        let size: usize = self.graph.blocks[header.0 as usize..].iter().map(|block| block.insts.len()).sum();
-        let is_tight = self.loops_built == loops_built
-            && size <= PEELED_SIZE
-            && !written.covers(Places::ALL)
-            && self.graph.insts.len() < 32 * PEELED_SIZE;
-        let lesson = self.lesson(head);
-        lesson.written = lesson.written.or(written);
-        let peeled = lesson.peel;
-        match lesson.tight {
-            None if hopeful && is_tight => (lesson.tight, lesson.peel) = (Some(size), true),
-            // Peeling doubles the code to compile, so it must take a fair part out of the loop.
-            Some(whole) if hopeful && size > whole - whole / 8 => lesson.peel = false,
-            _ => {}
-        }
-        self.lessons.learned |= self.lesson(head).peel != peeled;
+        self.lesson(head).written = self.lesson(head).written.or(written);
         self.written = written.or(outside);
         self.loops_built += 1;
+    }
+
+    /// Peeling doubles the code to compile, so it must take a fair part out of a loop that is tight, of this `size`.
+    fn weigh_peeling(&mut self, head: usize, header: BlockId, size: Option<usize>) {
+        let &mut Lesson { whole, peel: peeled, .. } = self.lesson(head);
+        let (whole, peel) = match (whole, size) {
+            (None, Some(size)) if self.graph.insts.len() < 32 * TIGHT_SIZE => {
+                (size, self.steady_instructions(header).len() > size / 8)
+            }
+            (Some(whole), _) => (whole, peeled && size.is_some_and(|size| size <= whole - whole / 8)),
+            (None, _) => return,
+        };
+        self.lessons.learned |= peel != peeled;
+        let lesson = self.lesson(head);
+        (lesson.whole, lesson.peel) = (Some(whole), peel);
     }
 
     /// The slots that the loop can write and that are live at its head.
@@ -166,9 +183,9 @@ impl Builder<'_, '_> {
         slots
     }
 
-    /// Compares what comes back to the `header` with the `slots` that it had.
-    fn note_changes(&mut self, head: usize, last: usize, slots: &[Val], header: BlockId) {
-        for slot in self.written_slots(head, last) {
+    /// Compares what comes back to the header in the `written` slots with what they had there.
+    fn note_changes(&mut self, &Turn { head, header, slots }: &Turn, written: &[u16]) {
+        for &slot in written {
             let (before, after) = (slots[self.frame().base + usize::from(slot)], self.get(slot));
             let has_phi = self.graph[before].block == header && self.graph.constant(before).is_none();
             let was_unchanged = self.lesson(head).unchanged.get(&slot).copied();
@@ -185,73 +202,19 @@ impl Builder<'_, '_> {
         }
     }
 
-    pub(super) fn note_demand(&mut self, value: Val, types: TypeSet) {
-        if self.loop_depth > 0 {
-            let all = self.demands.entry(value).or_default();
-            *all = all.or(types);
-        }
-    }
-
-    /// Notes what a turn has found out about the `slots` that come back to the `header` as they were.
-    fn note_invariants(&mut self, head: usize, last: usize, slots: &[Val], header: BlockId) {
-        let (plan, base, written) = (self.frame().plan, self.frame().base, self.written_slots(head, last));
-        if !self.is_hopeful() || plan.ops[head].seen().has(Seen::MIXED_LOOP) {
-            return;
-        }
-        for slot in (1..plan.frame_size as u16).filter(|&slot| plan.live_in(head).has(slot)) {
-            let (before, mut found) = (slots[base + usize::from(slot)], self.types(self.get(slot)));
-            if found.0.count_ones() > 2 {
-                found = found.and(self.demands.get(&before).copied().unwrap_or(TypeSet::ANY));
-            }
-            let stays = written.binary_search(&slot).is_err() || self.lesson(head).unchanged.get(&slot) == Some(&true);
-            let is_news = self.rep(before) == Rep::Tagged && !self.graph.types_at(before, header, before).only(found);
-            if stays && is_news && found.0.count_ones() <= 2 && found != TypeSet::NONE {
-                self.lessons.learned |= self.lesson(head).invariants.insert(slot, found).is_none();
-            }
-        }
-    }
-
-    /// Checks before the loop what its turns would check again, and looks up what follows from it.
-    fn hoist_invariants(&mut self, head: usize) {
-        for (slot, types) in self.lesson(head).invariants.clone() {
-            let value = self.get(slot);
-            if self.rep(value) != Rep::Tagged || !self.types(value).meets(types) {
-                continue;
-            }
-            let condition = self.is(value, types);
-            self.require(condition, true, Reason::LoopEntry);
-            let raw = match rep_for(types) {
-                Rep::Int => self.raw_int(value),
-                Rep::Float => self.raw_float(value),
-                _ => value,
-            };
-            self.substitute(value, raw);
-            let sequences = [
-                (TypeSet::ARRAY.or(TypeSet::CLASS), Tag::Array),
-                (TypeSet::STRING, Tag::String),
-                (TypeSet::BUFFER, Tag::Box),
-            ];
-            if let Some((_, tag)) = sequences.into_iter().find(|each| types.only(each.0)) {
-                self.len(value, tag);
-                self.payload(value, tag);
-            }
-        }
-    }
-
-    /// Starts the head's block, with a phi for all that the loop changes.
-    fn open_loop(&mut self, head: usize, last: usize) -> Vec<(Val, Carried)> {
+    /// Starts the head's block, with a phi for all that the loop changes. Gives the block before it too, with an exit.
+    fn open_loop(&mut self, head: usize, last: usize) -> ((BlockId, Exit), Vec<(Val, Carried)>) {
         let mut slots = self.written_slots(head, last);
 
         if self.is_hopeful() {
-            self.hoist_invariants(head);
-            let unchanged = &self.lesson(head).unchanged;
-            slots.retain(|slot| unchanged.get(slot) != Some(&true));
+            slots.retain(|&slot| !self.lesson(head).is_unchanged(slot));
         }
         let types: Vec<_> = slots.iter().map(|&slot| self.types_at_head(head, slot)).collect();
         let hopeful = self.is_hopeful();
-        let &mut Lesson { written, unsteady, tight, .. } = self.lesson(head);
+        let &mut Lesson { written, unsteady, .. } = self.lesson(head);
         let (written, unsteady) = if hopeful { (written, unsteady) } else { (Places::ALL, Places::ALL) };
         self.sharpen_facts();
+        let entry = (self.path.block, self.exit(Reason::LoopEntry));
         let mut inside: Path = self.offshoot(false);
         let (mut carried, mut entering) = (Vec::new(), Vec::new());
         let mut carry = |this: &mut Self, value: Val, inst: Inst, what: Carried| {
@@ -295,13 +258,12 @@ impl Builder<'_, '_> {
             }
             steady
         });
-        if tight.is_some() {
-            let turns = self.int(TURNS_PER_POLL);
-            carry(self, turns, phi_of(DEFINED_INT), Carried::Turns);
-        }
+
         self.jump_with(inside.block, &entering);
+        // Guards in the loop must not go back to before it.
+        inside.checkpoint = None;
         self.resume(inside);
-        carried
+        (entry, carried)
     }
 
     /// The types of `slot`'s phi. If the loop keeps it a number, what enters is expected to be one as well.
@@ -320,9 +282,8 @@ impl Builder<'_, '_> {
     }
 
     /// The value that the path brings back for `phi`. If it does not fit, the pass is lost and the phi itself will do.
-    fn coming_back(&mut self, head: usize, phi: Val, what: &Carried, slots: &[Val], turns: Val) -> Val {
+    fn coming_back(&mut self, head: usize, phi: Val, what: &Carried, slots: &[Val]) -> Val {
         let (value, fits) = match what {
-            Carried::Turns => (turns, true),
             Carried::Slot(slot, allowed) => {
                 let (value, at_head) = (self.get(*slot), slots[self.frame().base + usize::from(*slot)]);
                 let (fresh, fits) = (self.fresh_types(value, at_head, 0), self.types(value).only(*allowed));

@@ -92,7 +92,8 @@ impl Builder<'_, '_> {
         let seen = op.seen();
         if slot.writes == Places::ELEMENTS && seen.updated().only(NUMBER_TAGS) && !seen.has(Seen::GENERIC) {
             let old = self.load(slot);
-            let is_number = self.is(old, if seen.updated().only(IMMEDIATE) { IMMEDIATE } else { NUMBER_TAGS });
+            let tags = [IMMEDIATE, NUMBER_TAGS.without(IMMEDIATE)].into_iter().find(|&tags| seen.updated().only(tags));
+            let is_number = self.is(old, tags.unwrap_or(NUMBER_TAGS));
             self.require(is_number, true, Reason::Type);
             slot.writes = Places::NUMBERS;
         }

@@ -10,6 +10,7 @@ mod conditions;
 mod containers;
 mod foresight;
 mod frames;
+mod invariants;
 mod loops;
 mod memory;
 mod paths;
@@ -23,7 +24,7 @@ use std::mem::offset_of;
 use foldhash::HashMap;
 use hauki_interp::isa::TypeSet;
 use hauki_interp::native::helpers::Helper;
-use hauki_interp::native::{Addresses, Frame, Header, REGISTER_ARGUMENTS};
+use hauki_interp::native::{Addresses, Body, Frame, Header, REGISTER_ARGUMENTS};
 use hauki_interp::plan::{self, OpKind, Operand, Plan, Seen};
 use hauki_interp::{BlueprintId, Entry, Machine, Value};
 use smallvec::SmallVec;
@@ -32,13 +33,14 @@ use crate::Reason;
 use crate::random::Random;
 use crate::ssa::{BlockId, Graph, Inst, Op, Places, Range, Rep, Terminator, Val, Width};
 use frames::Scope;
+use invariants::Source;
 use loops::Lessons;
 use paths::Path;
 use values::Key;
 
 /// What to compile.
 #[derive(Clone, Copy)]
-pub struct Request {
+pub struct Request<'a> {
     /// A blueprint, and a slot of its VTable.
     pub place: (BlueprintId, u16),
     /// The loop to enter at, if not the function's start.
@@ -47,6 +49,8 @@ pub struct Request {
     pub trust_coverage: bool,
     /// Forces exits at points that this seed picks.
     pub stress: Option<u64>,
+    /// The instructions that a function came to when it was built by itself; 0 if it has not been.
+    pub size_of: &'a dyn Fn(&Body) -> usize,
 }
 
 pub struct Built {
@@ -91,7 +95,7 @@ struct Builder<'m, 'l> {
     machine: &'m Machine,
     addresses: Addresses,
     entry: &'m Entry,
-    request: Request,
+    request: Request<'l>,
     lessons: &'l mut Lessons,
     graph: Graph,
     frames: Vec<Activation<'m>>,
@@ -106,6 +110,8 @@ struct Builder<'m, 'l> {
     inputs: HashMap<Val, Vec<Val>>,
     /// The types that guards have wanted of values; any, for one whose type the program itself tests.
     demands: HashMap<Val, TypeSet>,
+    /// Of the values that loops load.
+    sources: HashMap<Val, Source>,
     /// A failed expectation of this operation takes a path to its general form, and does not exit.
     tolerant: bool,
     fallbacks: Vec<Path>,
@@ -128,7 +134,7 @@ struct Builder<'m, 'l> {
 }
 
 impl<'m, 'l> Builder<'m, 'l> {
-    fn new(machine: &'m Machine, entry: &'m Entry, request: Request, lessons: &'l mut Lessons) -> Self {
+    fn new(machine: &'m Machine, entry: &'m Entry, request: Request<'l>, lessons: &'l mut Lessons) -> Self {
         let mut graph = Graph::default();
         let block = graph.add_block(BlockId(0), false);
         let mut builder = Self {
@@ -145,6 +151,7 @@ impl<'m, 'l> Builder<'m, 'l> {
             ranges: HashMap::default(),
             inputs: HashMap::default(),
             demands: HashMap::default(),
+            sources: HashMap::default(),
             tolerant: false,
             fallbacks: Vec::new(),
 

@@ -157,6 +157,17 @@ impl Lowering<'_> {
         self.go_to(next);
     }
 
+    /// Polls when the low byte of the counter is all ones, which that of a short loop never is.
+    pub(super) fn poll_by_counter(&mut self, inst: &Inst) {
+        const { assert!(TURNS_PER_POLL == 1 << u8::BITS) };
+        let ([counter], due, next) = (self.operands(inst), self.cold_block(), self.new_block());
+        let byte = self.b.ins().ireduce(types::I8, counter);
+        let is_due = self.b.ins().icmp_imm_s(IntCC::Equal, byte, -1);
+        self.b.ins().brif(is_due, due, &[], next, &[]);
+        self.coldly(due, |this| this.poll(inst, TURNS_PER_POLL));
+        self.go_to(next);
+    }
+
     pub(super) fn count_turn(&mut self, inst: &Inst) -> ir::Value {
         let ([turns], used_up, next) = (self.operands(inst), self.cold_block(), self.new_block());
         let (turns, left) = (self.b.ins().iadd_imm_s(turns, -1), self.b.append_block_param(next, types::I64));

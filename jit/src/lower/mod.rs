@@ -138,7 +138,8 @@ impl Lowering<'_> {
         match inst.op {
             Op::Const(_) | Op::Phi => return None,
             Op::Guard(test, answer) => self.guard(inst, test, answer),
-            Op::Poll => self.poll(inst, 1),
+            Op::Poll if inst.args.is_empty() => self.poll(inst, 1),
+            Op::Poll => self.poll_by_counter(inst),
             Op::Store { offset, old, new, wide, usually } => {
                 self.store(inst, offset, Old { types: old, usually }, new, wide)
             }

@@ -5,10 +5,12 @@ mod liveness;
 mod ownership;
 mod releases;
 mod selects;
+mod tight_loops;
 
 use crate::ssa::Graph;
 
 pub fn run(graph: &mut Graph) {
+    tight_loops::simplify(graph);
     let blocks = graph.reachable();
     dead_code::remove(graph, &blocks);
     selects::convert(graph, &blocks);

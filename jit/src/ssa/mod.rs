@@ -170,12 +170,24 @@ struct Refinement {
     types: TypeSet,
 }
 
+/// A small loop with no loop or call in it.
+#[derive(Clone, Debug)]
+pub struct TightLoop {
+    /// The blocks that jump to the `header`: from before the loop, and from its end.
+    pub entry: BlockId,
+    pub back: BlockId,
+    pub header: BlockId,
+    /// From the end of `entry`, if guesses about all its turns may be checked there.
+    pub exit: Option<Exit>,
+}
+
 /// One function, with all that is inlined into it. A block comes after its dominators, and block 0 is the entry.
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     pub insts: Vec<Inst>,
     pub blocks: Vec<Block>,
     pub states: Vec<State>,
+    pub tight_loops: Vec<TightLoop>,
     refinements: foldhash::HashMap<Val, SmallVec<[Refinement; 2]>>,
 }
 

@@ -149,7 +149,7 @@ pub enum Op {
 
     /// `(operand)`: exits unless the test gives this answer.
     Guard(Test, bool),
-    /// Pays one unit of fuel.
+    /// Pays one unit of fuel. With a loop's `(counter)`, pays `TURNS_PER_POLL` once in so many turns.
     Poll,
     /// `(turns)`: counts a turn of a tight loop in a register, and pays for `TURNS_PER_POLL` when they are used up.
     CountTurn,
