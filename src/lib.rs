@@ -1,4 +1,17 @@
-//! hauki, an LPC virtual machine. Start with [`Vm`].
+//! hauki, an LPC virtual machine with a JIT, to embed in a Rust program.
+//!
+//! ```
+//! let mut vm = hauki::Vm::builder()
+//!     .source("/shop.lpc", "int price(int count) { return count * unit_price(\"pike\"); }")
+//!     .function("unit_price", |ware: String| ware.len())
+//!     .build()?;
+//! let shop = vm.load("/shop")?;
+//! assert_eq!(vm.call::<i64>(&shop, "price", 3)?, 12);
+//! # Ok::<(), hauki::Error>(())
+//! ```
+//!
+//! A [`Builder`] makes a [`Vm`]. [`IntoLpc`] and [`FromLpc`] list the types that calls take and give, and a
+//! [`SharedVm`] runs many async calls at once. `docs/embedding.md` is a guided tour.
 
 pub mod compiler;
 pub mod config;
@@ -12,8 +25,10 @@ mod options;
 mod vm;
 mod world;
 
+#[doc(hidden)]
 pub use efuns::reference as efun_reference;
-pub use error::Error;
-pub use hauki_interp::{Limits, Machine, Oid, Value};
+pub use error::{Error, Result};
+pub use hauki_interp::{Limits, TraceFrame};
 pub use options::{JitMode, Options, Stages};
-pub use vm::Vm;
+pub use vm::convert::{Arguments, Buffer, FromLpc, IntoLpc, Serde, Spread, Value};
+pub use vm::{AsyncHostFunction, Builder, Caller, Function, HostFunction, HostResult, Object, SharedVm, Vm};

@@ -4,7 +4,7 @@
 mod storage;
 mod support;
 
-use hauki::{Error, Options, Value, Vm};
+use hauki::{Error, Options, Vm};
 
 use support::Captured;
 
@@ -20,11 +20,11 @@ fn a_vm_moves_between_threads_and_outlives_errors() {
     let (mut vm, _) =
         vm_with(&[("/sums.c", "int total; int add(int n) { return total += 100 / n; }")], Options::default());
     let sums = vm.load("/sums").unwrap();
-    assert!(matches!(vm.call(sums, "add", &[Value::ZERO]), Err(Error::Lpc(error)) if error.trace.len() == 1));
-    assert!(matches!(vm.call(sums, "subtract", &[]), Err(Error::NotFound(_))));
+    assert!(matches!(vm.call::<()>(&sums, "add", 0), Err(Error::Lpc(error)) if error.trace.len() == 1));
+    assert!(matches!(vm.call::<()>(&sums, "subtract", ()), Err(Error::NotFound(_))));
     assert!(matches!(vm.load("/other"), Err(Error::NotFound(_))));
-    let total = std::thread::spawn(move || vm.call(sums, "add", &[Value::small(4)]).unwrap());
-    assert_eq!(total.join().unwrap(), Value::small(25));
+    let total = std::thread::spawn(move || vm.call::<i64>(&sums, "add", 4).unwrap());
+    assert_eq!(total.join().unwrap(), 25);
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn a_mudlibs_master_decides() {
     let (mut vm, output) = vm_with(&sources, Options { root: Some(root.path().into()), ..Options::default() });
     vm.set_master("/master").unwrap();
     let script = vm.load("/s").unwrap();
-    vm.call(script, "main", &[]).unwrap();
+    vm.call::<()>(&script, "main", ()).unwrap();
     let expected = "1 0 text\ns 0 0\n*Read access denied.\n*No program in object '/nosy'!\n\
         *Master object denied permission to bind() function pointer.\n*Object must call seteuid() prior to calling clone_object().\n";
     assert_eq!(output.text(), expected);
@@ -104,7 +104,7 @@ fn churn_does_not_grow_the_heap() {
     let (mut vm, _) = vm_with(&[("/s.lpc", script), ("/plain.c", "string *s = ({ \"text\" });")], Options::default());
     let script = vm.load("/s").unwrap();
     let mut live_after_churn = || {
-        vm.call(script, "churn", &[]).unwrap();
+        vm.call::<()>(&script, "churn", ()).unwrap();
         vm.machine().audit().unwrap()
     };
     assert_eq!(live_after_churn(), live_after_churn());
@@ -131,7 +131,7 @@ fn garbage_cycles_are_freed_unasked_and_held_ones_are_not() {
         let (mut vm, _) = vm_with(&[("/s.lpc", script)], Options { jit, ..Options::default() });
         let script = vm.load("/s").unwrap();
         let [early, late] = [30_000, 300_000].map(|rounds| {
-            assert_eq!(vm.call(script, "litter", &[Value::small(rounds)]).unwrap(), Value::ONE);
+            assert_eq!(vm.call::<i64>(&script, "litter", rounds).unwrap(), 1);
             vm.machine().memory_used()
         });
         assert!(late < early + early / 4, "{early} bytes grew to {late}");

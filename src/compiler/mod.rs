@@ -34,6 +34,7 @@ pub use diagnostics::{Diagnostic, Diagnostics, Severity};
 pub use dialect::Dialect;
 pub use efuns::core_efun_signatures;
 pub use host::{Argument, Efun, Host, Include, Parent, Source, Substitute};
+pub(crate) use lex::is_word_byte;
 pub use program::{ANONYMOUS, Class, Function, INITIALIZER, Inherit, Parameter, Program, Slot, Variable};
 use report::{Report, Reported};
 pub use signature::{EfunParameter, Omitted, Signature};

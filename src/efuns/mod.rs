@@ -152,6 +152,18 @@ pub fn named(name: &str) -> Option<&'static Declaration> {
     Some(look_up(name)?.0)
 }
 
+/// Whether an efun acts on what lies outside the VM and its files, or on the limits that its host has set.
+pub fn reaches_outside(name: &str, has_files: bool) -> bool {
+    let is_in = |title: &str| {
+        let family = FAMILIES.iter().filter(|family| family.title == title);
+        family.flat_map(|family| family.efuns).any(|efun| efun.name() == name)
+    };
+    matches!(name, "shutdown" | "set_config")
+        || is_in("Sockets")
+        || is_in("The network")
+        || !has_files && is_in("Databases")
+}
+
 /// The IVT id of an efun that is a syscall.
 pub fn syscall_id(name: &str) -> Option<u16> {
     look_up(name)?.1

@@ -1,5 +1,6 @@
 //! The evaluation cost: how long one call from the host, or one timer, may run.
 
+use std::cell::OnceCell;
 use std::time::{Duration, Instant};
 
 use hauki_interp::{Error, Machine, Result};
@@ -10,28 +11,59 @@ use super::Hosted;
 const FUEL: i64 = 1 << 20;
 /// A runaway loop must not keep a game that is told to stop from saving.
 const LIMIT_AFTER_SIGNAL: Duration = Duration::from_secs(2);
+/// The message of the error that ends an evaluation whose time is up.
+pub const TOO_LONG: &str = "Too long evaluation. Execution aborted.\n";
 
 #[derive(Clone)]
 pub struct Budget {
+    /// Programs can change this, and start its count again.
     pub limit: Duration,
-    started: Instant,
+    /// The host's limit on one evaluation, which no program can move.
+    pub ceiling: Duration,
+    /// Reading the clock would double the cost of a short call, so it is first read when someone asks.
+    began: OnceCell<Instant>,
+    /// How long the evaluation ran before it last waited.
+    earlier: Duration,
+    /// What had elapsed when the count was last started again.
+    restarted: Duration,
 }
 
 impl Budget {
     pub fn new(limit: Duration) -> Self {
-        Self { limit, started: Instant::now() }
+        let (earlier, restarted) = Default::default();
+        Self { limit, ceiling: Duration::MAX, began: OnceCell::new(), earlier, restarted }
+    }
+
+    /// Starts an evaluation.
+    #[inline]
+    pub fn begin(&mut self) {
+        (self.began, self.earlier, self.restarted) = Default::default();
+    }
+
+    /// Goes on with an evaluation that has waited, after running for this long.
+    pub fn go_on(&mut self, elapsed: Duration) {
+        self.earlier = elapsed;
     }
 
     pub fn restart(&mut self) {
-        self.started = Instant::now();
+        self.restarted = self.elapsed();
+    }
+
+    /// How long the evaluation has run since it began or last waited.
+    pub fn stint(&self) -> Duration {
+        self.began.get_or_init(Instant::now).elapsed()
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.earlier + self.stint()
     }
 
     pub fn spent(&self) -> Duration {
-        self.started.elapsed()
+        self.elapsed().saturating_sub(self.restarted)
     }
 
     pub fn left(&self) -> Duration {
-        self.limit.saturating_sub(self.spent())
+        self.limit.saturating_add(self.restarted).min(self.ceiling).saturating_sub(self.elapsed())
     }
 }
 
@@ -39,7 +71,7 @@ pub fn poll(vm: &mut Machine) -> Result<()> {
     vm.set_fuel(FUEL);
     let world = vm.world();
     if world.budget.left().is_zero() || world.net.is_signalled() && world.budget.spent() > LIMIT_AFTER_SIGNAL {
-        return Err(Error::fatal("Too long evaluation. Execution aborted.\n"));
+        return Err(Error::fatal(TOO_LONG));
     }
     Ok(())
 }

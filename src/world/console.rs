@@ -9,13 +9,14 @@ pub type Sink = Box<dyn Write + Send>;
 pub struct Console {
     output: Sink,
     log: Sink,
+    is_flushed: bool,
     /// The object whose `main()` was called. Its handle is pinned.
     pub script: Option<Oid>,
 }
 
 impl Console {
     pub fn new(output: Sink, log: Sink) -> Self {
-        Self { output, log, script: None }
+        Self { output, log, is_flushed: true, script: None }
     }
 
     /// Whether the console shows what is written to this player, as a connection would.
@@ -24,11 +25,17 @@ impl Console {
     }
 
     pub fn print(&mut self, text: &str) -> io::Result<()> {
+        self.is_flushed = false;
         self.output.write_all(text.as_bytes())
     }
 
+    #[inline]
     pub fn flush(&mut self) -> io::Result<()> {
-        self.output.flush()
+        if !self.is_flushed {
+            self.output.flush()?;
+            self.is_flushed = true;
+        }
+        Ok(())
     }
 
     /// Logs `text` after the output so far. A log that cannot be written is no reason to stop, and output that cannot

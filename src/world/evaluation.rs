@@ -8,20 +8,25 @@ use crate::config::{Int, Text};
 use crate::net::users;
 
 /// Runs `job` on a fresh budget, and leaves no player and no failure message behind.
+#[inline]
 pub fn attempt<T>(vm: &mut Machine, job: impl FnOnce(&mut Machine) -> Result<T>) -> Result<T> {
     let world = vm.world_mut();
-    world.budget.restart();
+    world.budget.begin();
     world.files.expect_changes();
     world.timers.catch_up();
     let mut result = commands::keeping_player(vm, job);
     if let Err(error) = migration::settle(vm) {
         result = result.and(Err(error));
     }
-    if let Err(error) = &mut result {
+    if let Err(error) = &mut result
+        && !matches!(error.kind, ErrorKind::Yield(_))
+    {
         // One that arose outside any LPC has not been through the hook.
         vm.report(error);
     }
-    commands::set_failure(vm, None);
+    if vm.world().commands.failure.is_some() {
+        commands::set_failure(vm, None);
+    }
     result
 }
 
@@ -56,7 +61,7 @@ pub(super) fn report(vm: &mut Machine, error: &Error, caught: bool) {
     let has_handler = matches!(world.master, Master::Mudlib(_)) && world.config.flag(Int::MudlibErrorHandler);
     // The handler has a budget of its own, so that it can report that of the evaluation running out.
     let budget = world.budget.clone();
-    vm.world_mut().budget.restart();
+    vm.world_mut().budget.begin();
     let answer = if has_handler { commands::keeping_player(vm, |vm| tell_master(vm, error, caught)) } else { Ok(None) };
     vm.world_mut().budget = budget;
     if !caught && !matches!(answer, Ok(Some(_))) {

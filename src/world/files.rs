@@ -76,19 +76,34 @@ impl Root {
             path: std::path::absolute(path)?,
         })
     }
+
+    /// The folder as one that only the compiler reads.
+    pub fn into_loader(self) -> SourceLoader {
+        let root = Arc::new(self);
+        Box::new(move |path| Files { root: Some(root.clone()), ..Files::default() }.source(path))
+    }
 }
+
+/// Gives the compiler the file at a path, if it has one.
+pub type SourceLoader = Box<dyn Fn(&MudPath) -> io::Result<Arc<[u8]>> + Send + Sync>;
 
 #[derive(Default)]
 pub struct Files {
     root: Option<Arc<Root>>,
     /// Sources that only the compiler sees. They hide files of the same name.
-    sources: HashMap<MudPath, Arc<[u8]>>,
+    pub sources: HashMap<MudPath, Arc<[u8]>>,
+    /// Asked in turn for what is not among `sources`, before the root is.
+    pub loaders: Vec<SourceLoader>,
     headers: RefCell<headers::Headers>,
 }
 
 impl Files {
     pub fn new(root: Option<Root>, sources: HashMap<MudPath, Arc<[u8]>>) -> Self {
         Self { root: root.map(Arc::new), sources, ..Self::default() }
+    }
+
+    pub fn has_root(&self) -> bool {
+        self.root.is_some()
     }
 
     /// The same files, for another thread.
@@ -169,10 +184,15 @@ impl Files {
     /// A file for the compiler.
     pub fn source(&self, path: &MudPath) -> io::Result<Arc<[u8]>> {
         const LIMIT: usize = 64 << 20;
-        match self.sources.get(path) {
-            Some(text) => Ok(text.clone()),
-            None => self.read(path, LIMIT).map(Arc::from),
-        }
+        self.given_source(path).unwrap_or_else(|| self.read(path, LIMIT).map(Arc::from))
+    }
+
+    /// What the host has in place of the root's file.
+    fn given_source(&self, path: &MudPath) -> Option<io::Result<Arc<[u8]>>> {
+        let is_absent =
+            |error: &io::Error| matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory);
+        let loaded = || self.loaders.iter().map(|load| load(path)).find(|text| !text.as_ref().is_err_and(is_absent));
+        self.sources.get(path).cloned().map(Ok).or_else(loaded)
     }
 }
 

@@ -37,11 +37,18 @@ pub struct Loader {
     pub(super) watch: Option<super::watch::Watch>,
     /// Objects are left without their initial values and `create()`, so that no LPC runs.
     pub compile_only: bool,
+    /// The last error that a source which does not compile has raised, and the compiler's reasons.
+    refusal: Option<(Error, String)>,
 }
 
 impl Loader {
     pub fn new(include_path: Vec<String>) -> Self {
         Self { include_path, ..Self::default() }
+    }
+
+    /// What the compiler said, if it is the cause of `error`.
+    pub fn diagnostics(&mut self, error: &Error) -> Option<String> {
+        self.refusal.take().filter(|(raised, _)| raised.message == error.message).map(|(_, reasons)| reasons)
     }
 }
 
@@ -275,6 +282,8 @@ fn report(vm: &mut Machine, source: &Source, diagnostics: &Diagnostics) -> Resul
 
 /// Reports why a source does not compile, and gives the error that loading it raises.
 fn refusal(vm: &mut Machine, source: &Source, diagnostics: &Diagnostics) -> Error {
-    let refusal = || Error::new(format!("No program in object '{}'!\n", without_extension(&source.path)));
-    report(vm, source, diagnostics).err().unwrap_or_else(refusal)
+    let refusal = Error::new(format!("No program in object '{}'!\n", without_extension(&source.path)));
+    let error = report(vm, source, diagnostics).err().unwrap_or_else(|| refusal.clone());
+    vm.world_mut().loader.refusal = Some((refusal, diagnostics.to_string()));
+    error
 }

@@ -23,6 +23,7 @@ pub mod master;
 pub mod messages;
 pub mod migration;
 pub mod objects;
+pub mod reload;
 pub mod shadows;
 mod sources;
 pub mod survey;
@@ -51,6 +52,7 @@ pub struct World {
     pub efuns: efuns::State,
     pub files: Files,
     pub hiding: hiding::Hiding,
+    pub host: crate::vm::Host,
     pub identities: identities::Identities,
     pub jobs: jobs::Jobs,
     pub loader: loader::Loader,
@@ -73,7 +75,8 @@ pub enum Stop {
 }
 
 impl World {
-    pub const HOOKS: Hooks = Hooks { poll: budget::poll, route: calls::route, error: evaluation::report, object_name };
+    pub const HOOKS: Hooks =
+        Hooks { poll: crate::vm::poll, route: calls::route, error: evaluation::report, object_name };
 
     /// The error that ends the evaluation for this reason.
     pub fn stop(&mut self, reason: Stop) -> Error {

@@ -167,11 +167,19 @@ impl Host for Sources<'_> {
     }
 
     fn efun(&self, name: &str) -> Option<Efun<'_>> {
+        let host = &self.vm.world().host;
+        if host.is_confined && efuns::reaches_outside(name, self.vm.world().files.has_root()) {
+            return None;
+        }
+        if let Some(function) = host.functions.declaration(name) {
+            return Some(function);
+        }
         Some(Efun { signature: efuns::named(name)?.signature, syscall: efuns::syscall_id(name).unwrap_or_default() })
     }
 
     fn efun_names(&self) -> Vec<&str> {
-        efuns::FAMILIES.iter().flat_map(|family| family.efuns).map(efuns::Declaration::name).collect()
+        let efuns = efuns::FAMILIES.iter().flat_map(|family| family.efuns).map(efuns::Declaration::name);
+        efuns.chain(self.vm.world().host.functions.names()).filter(|name| self.efun(name).is_some()).collect()
     }
 
     fn substitute(&mut self, name: &str, arguments: Option<&[Argument]>) -> Option<Substitute> {

@@ -114,9 +114,10 @@ impl Timers {
     }
 
     /// Brings game time up to the real clock, if that has run away from it.
+    #[inline]
     pub fn catch_up(&mut self) {
-        let latest = self.now + self.max_lag;
-        self.now = self.epoch.map(|epoch| epoch.elapsed()).filter(|&real| real > latest).unwrap_or(self.now);
+        let real = self.epoch.map(|epoch| epoch.elapsed());
+        self.now = real.filter(|&real| real > self.now + self.max_lag).unwrap_or(self.now);
     }
 
     /// From now on game time catches up before every evaluation. A player's command comes at a real time, and a
@@ -226,7 +227,7 @@ pub fn fire_due(vm: &mut Machine) -> Result<()> {
         if world.timers.wait() != Some(Duration::ZERO) || world.jobs.are_pending() {
             return Ok(());
         }
-        world.budget.restart();
+        world.budget.begin();
     }
 }
 
@@ -242,7 +243,7 @@ pub fn run_due(vm: &mut Machine) {
 }
 
 /// Moves game time on to the first timer and runs it.
-fn fire_first(vm: &mut Machine) -> Result<()> {
+pub fn fire_first(vm: &mut Machine) -> Result<()> {
     let timers = &mut vm.world_mut().timers;
     let Some((&key, timer)) = timers.queue.first_key_value() else { return Ok(()) };
     timers.now = timers.now.max(key.due);

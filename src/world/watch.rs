@@ -1,101 +1,74 @@
-//! Reloading the programs whose files change, into the live world.
+//! Noticing that source files change.
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
-use hauki_interp::{Machine, Value};
+use hauki_interp::Machine;
+use notify::event::{AccessKind, AccessMode, ModifyKind};
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::migration::{self, Closures};
-use super::{Hosted, evaluation};
-use crate::compiler::Program;
+use super::{Hosted, reload};
 
-/// A file is reloaded once it has been left alone for this long, so that an editor has finished writing it.
-const PAUSE: Duration = Duration::from_millis(100);
+/// How often changes are looked for.
+const PERIOD: Duration = Duration::from_millis(25);
+/// How long a file must be left alone after it was closed or renamed: others may be saved with it.
+const AFTER_SAVE: Duration = Duration::from_millis(10);
+/// The same for one that may still be open. Half a file could compile, and its objects would lose variables.
+const AFTER_WRITE: Duration = Duration::from_millis(500);
 
 pub struct Watch {
     _watcher: RecommendedWatcher,
-    /// The files that are written to, by their names in the mudlib.
-    events: Receiver<String>,
-    /// Those that were written to in the last pause.
-    restless: HashSet<String>,
+    /// The files that are written to, by their names in the mudlib, and when to reload each.
+    events: Receiver<(String, Instant)>,
+    due: HashMap<String, Instant>,
 }
 
-pub fn start(vm: &mut Machine, root: &Path) -> io::Result<()> {
-    let (root, (sender, events)) = (root.canonicalize()?, mpsc::channel());
-    let name_of = {
-        let root = root.clone();
-        move |path: &PathBuf| Some(format!("/{}", path.strip_prefix(&root).ok()?.to_str()?))
-    };
+pub fn start(vm: &mut Machine, folders: &[PathBuf]) -> io::Result<()> {
+    let roots = folders.iter().map(|folder| folder.canonicalize()).collect::<io::Result<Vec<_>>>()?;
+    let (sender, events) = mpsc::channel();
+    let name_in = |root: &Path, path: &Path| Some(format!("/{}", path.strip_prefix(root).ok()?.to_str()?));
+    let watched = roots.clone();
     let handler = move |event: notify::Result<Event>| {
-        if let Ok(Event { kind: EventKind::Create(_) | EventKind::Modify(_), paths, .. }) = event {
-            paths.iter().filter_map(&name_of).for_each(|name| _ = sender.send(name));
-        }
+        let Ok(Event { kind, paths, .. }) = event else { return };
+        let pause = match kind {
+            EventKind::Access(AccessKind::Close(AccessMode::Write)) | EventKind::Modify(ModifyKind::Name(_)) => {
+                AFTER_SAVE
+            }
+            EventKind::Create(_) | EventKind::Modify(_) => AFTER_WRITE,
+            _ => return,
+        };
+        let names = paths.iter().flat_map(|path| roots.iter().filter_map(|root| name_in(root, path)));
+        // A game saves all the time.
+        let sources = names.filter(|name| ![".o", ".gz", ".tmp"].iter().any(|end| name.ends_with(end)));
+        sources.for_each(|name| _ = sender.send((name, Instant::now() + pause)));
     };
     let mut watcher = notify::recommended_watcher(handler).map_err(io::Error::other)?;
-    watcher.watch(&root, RecursiveMode::Recursive).map_err(io::Error::other)?;
+    watched.iter().try_for_each(|root| watcher.watch(root, RecursiveMode::Recursive)).map_err(io::Error::other)?;
     let world = vm.world_mut();
-    world.loader.watch = Some(Watch { _watcher: watcher, events, restless: HashSet::default() });
-    world.timers.add_chore(PAUSE, look);
+    if world.loader.watch.replace(Watch { _watcher: watcher, events, due: HashMap::default() }).is_none() {
+        world.timers.add_chore(PERIOD, look);
+    }
     Ok(())
 }
 
 fn look(vm: &mut Machine) {
     let Some(watch) = &mut vm.world_mut().loader.watch else { return };
-    // A game saves all the time.
-    let written = watch.events.try_iter().filter(|name| ![".o", ".gz", ".tmp"].iter().any(|end| name.ends_with(end)));
-    let mut changed = std::mem::replace(&mut watch.restless, written.collect());
-    changed.retain(|name| !watch.restless.contains(name));
-    if !changed.is_empty() {
-        reload(vm, &changed);
-    }
-}
-
-fn is_made_from(program: &Program, files: &HashSet<String>) -> bool {
-    program.includes.iter().chain([&program.path]).any(|file| files.contains(&**file))
-}
-
-/// The programs that `program` inherits, each once.
-fn ancestors(program: &Program) -> Vec<&Program> {
-    let (mut all, mut seen, mut next) = (vec![program], HashSet::default(), 0);
-    while let Some(&heir) = all.get(next) {
-        let parents = heir.inherits.iter().map(|inherit| &inherit.program);
-        all.extend(parents.filter(|parent| seen.insert(Arc::as_ptr(parent))).map(|parent| &**parent));
-        next += 1;
-    }
-    all.split_off(1)
-}
-
-/// Recompiles every program that is made from one of the `changed` files, or inherits one that is, parents first.
-fn reload(vm: &mut Machine, changed: &HashSet<String>) {
-    let mut programs: HashMap<u32, (Value, Arc<Program>)> = HashMap::default();
-    for oid in vm.live_objects() {
-        if let Some(blueprint) = &vm.world().objects[oid].blueprint {
-            programs.entry(blueprint.id.0).or_insert_with(|| (vm.hold(oid), blueprint.program.clone()));
-        }
-    }
-    let mut programs: Vec<_> = programs.into_values().collect();
-    if !programs.iter().any(|(_, program)| is_made_from(program, changed)) {
+    watch.due.extend(watch.events.try_iter());
+    let now = Instant::now();
+    let changed: HashSet<_> = watch.due.extract_if(|_, due| *due <= now).map(|(name, _)| name).collect();
+    if changed.is_empty() {
         return;
     }
-    programs.sort_by(|(_, a), (_, b)| (a.ancestors, &a.path).cmp(&(b.ancestors, &b.path)));
-    let mut failed = HashSet::default();
-    for (handle, program) in &programs {
-        let is_renewed = |parent: &&Program| is_made_from(parent, changed) && !failed.contains(&parent.path);
-        let is_due = is_made_from(program, changed) || ancestors(program).iter().any(is_renewed);
-        let Some(oid) = vm.object(*handle).filter(|_| is_due) else { continue };
-        let note = match evaluation::run(vm, |vm| migration::recompile(vm, oid, Closures::Follow)) {
-            Some(1) => format!("reloaded {} in 1 object\n", program.path),
-            Some(count) => format!("reloaded {} in {count} objects\n", program.path),
-            None => {
-                failed.insert(program.path.clone());
-                format!("cannot reload {}: its old code runs on\n", program.path)
-            }
+    reload::reload(vm, &changed, |vm, path, result| {
+        let note = match result {
+            Ok(1) => format!("reloaded {path} in 1 object\n"),
+            Ok(count) => format!("reloaded {path} in {count} objects\n"),
+            Err(_) if vm.world().serving => format!("cannot reload {path}: its old code runs on\n"),
+            Err(error) => format!("cannot reload {path}: its old code runs on\n{error}\n"),
         };
         vm.world_mut().console.log(&note);
-    }
+    });
 }

@@ -48,8 +48,7 @@ impl Game {
         let mut vm = Vm::new(options).unwrap();
         vm.load_master().unwrap();
         let object = vm.load("/test").map_err(|_| log.text())?;
-        let result = vm.call(object, "f", &[]).unwrap();
-        Ok(vm.machine().str(result).unwrap().to_owned())
+        Ok(vm.call(&object, "f", ()).unwrap())
     }
 
     #[track_caller]

@@ -84,7 +84,9 @@ fn an_endless_query_ends_at_the_evaluation_limit() {
     vm.run("/s").unwrap();
     assert_eq!(output.text(), "interrupted");
     let script = vm.load("/s").unwrap();
-    assert!(matches!(vm.call(script, "wait", &[]), Err(Error::Lpc(error)) if error.message.starts_with("Too long")));
+    assert!(
+        matches!(vm.call::<()>(&script, "wait", ()), Err(Error::Lpc(error)) if error.message.starts_with("Too long"))
+    );
 }
 
 #[test]
@@ -124,7 +126,7 @@ fn the_master_guards_databases_links_and_originals() {
     let (mut vm, output) = vm_with(&[("/master.lpc", master), ("/s.lpc", script)], rooted(&root, Config::default()));
     vm.set_master("/master").unwrap();
     let script = vm.load("/s").unwrap();
-    vm.call(script, "main", &[]).unwrap();
+    vm.call::<()>(&script, "main", ()).unwrap();
     assert_eq!(output.text(), "1 *Database security violation attempted\n0 0 0 0 1 text");
 }
 

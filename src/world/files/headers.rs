@@ -50,15 +50,16 @@ impl Stamp {
 
 impl Files {
     /// A program is about to change files, or an evaluation is starting, before which anyone may have.
+    #[inline]
     pub fn expect_changes(&self) {
         self.headers.borrow_mut().era += 1;
     }
 
     /// An included file. One that has not changed is not read again.
     pub fn header(&self, path: &MudPath) -> io::Result<Source> {
-        let read = || Ok(Source { path: path.as_str().into(), text: self.source(path)? });
-        if self.sources.contains_key(path) {
-            return read();
+        let named = |text| Source { path: path.as_str().into(), text };
+        if let Some(text) = self.given_source(path) {
+            return text.map(named);
         }
         let mut headers = self.headers.borrow_mut();
         let era = headers.era;
@@ -73,7 +74,7 @@ impl Files {
             header.era = era;
             return Ok(header.source.clone());
         }
-        let (has_settled, source) = (stamp.has_settled(), read()?);
+        let (has_settled, source) = (stamp.has_settled(), named(self.source(path)?));
         if headers.bytes > CAPACITY {
             *headers = Headers { era, ..Headers::default() };
         }

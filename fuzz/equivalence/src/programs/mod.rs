@@ -9,7 +9,9 @@ use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use hauki::{Options, Value, Vm};
+use hauki::{Options, Vm};
+use hauki_interp::Value;
+use hauki_interp::isa::Origin;
 use hauki_jit::Mode;
 
 use crate::transcript::{Transcript, describe};
@@ -76,14 +78,14 @@ impl Subject for Mudlib {
         let mut roots = Vec::new();
         for (path, _) in &self.0 {
             vm.machine().set_fuel(FUEL);
-            let Ok(oid) = vm.load(path) else {
+            let Ok(object) = vm.load(path) else {
                 // The compiler refuses what is sure to fail, such as a constant index outside a literal.
                 return Ok(Transcript { text: console.take(), incomparable: true, ..Transcript::default() });
             };
             let machine = vm.machine();
-            roots.push(machine.pin(machine.valid_handle(oid)));
+            roots.push(machine.pin(machine.valid_handle(object.oid())));
         }
-        let main = vm.load("/main").map_err(|error| error.to_string())?;
+        let main = vm.load("/main").map_err(|error| error.to_string())?.oid();
 
         let mut transcript = Transcript::default();
         for round in 0..ROUNDS {
@@ -91,9 +93,11 @@ impl Subject for Mudlib {
                 transcript.line(format_args!("# {function}({round})"));
                 let mark = vm.machine().mark();
                 vm.machine().set_fuel(FUEL);
-                match vm.call(main, function, &[Value::small(round)]) {
+                let args = [Value::small(round)];
+                match vm.evaluate(|machine| machine.apply(main, machine.new_symbol(function)?, &args, Origin::Driver)) {
+                    Ok(None) => transcript.line("not found"),
                     Ok(_) if function == "prepare" => {}
-                    Ok(result) => transcript.outcome(vm.machine(), &Ok(result)),
+                    Ok(Some(result)) => transcript.outcome(vm.machine(), &Ok(result)),
                     Err(hauki::Error::Lpc(error)) => transcript.outcome(vm.machine(), &Err(error)),
                     Err(error) => transcript.line(error),
                 }

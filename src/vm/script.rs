@@ -1,0 +1,82 @@
+//! Running a script to its end, and showing what the compiler makes of a file.
+
+use std::time::Duration;
+
+use hauki_interp::isa::Origin;
+
+use super::Vm;
+use crate::compiler::Diagnostic;
+use crate::world::{self, Hosted, World, calls, commands, jobs, loader, master, timers};
+use crate::{Error, Stages, native};
+
+impl Vm {
+    /// Loads a script and calls its `main()`, with the master as `this_player()`, then runs the timers.
+    pub fn run(&mut self, name: &str) -> Result<(), Error> {
+        let missing = self.scoped(|vm| {
+            let master = master::object(vm)?;
+            commands::as_player(vm, Some(master), |vm| {
+                let Some(script) = loader::load(vm, name)? else { return Ok(Some("the object")) };
+                vm.pin(vm.valid_handle(script));
+                vm.world_mut().console.script = Some(script);
+                let main = vm.new_symbol("main")?;
+                Ok(calls::call_named(vm, script, main, &[], Origin::Driver)?.is_none().then_some("main() in"))
+            })
+        })?;
+        match missing {
+            Some(what) => Err(Error::NotFound(format!("{what} {name}"))),
+            None => self.run_timers(),
+        }
+    }
+
+    /// Runs call-outs, heart beats and the callbacks of `async_*` until none is left. After an error, call it again to
+    /// go on with the rest.
+    pub fn run_timers(&mut self) -> Result<(), Error> {
+        loop {
+            let World { timers, jobs, .. } = self.machine.world_mut();
+            let wait = timers.wait();
+            if jobs.wait(wait.filter(|_| !self.skip_waits).unwrap_or(Duration::MAX)) {
+                self.scoped(jobs::run_first)?;
+                if wait != Some(Duration::ZERO) {
+                    continue;
+                }
+            }
+            let Some(wait) = self.machine.world_mut().timers.wait() else {
+                if self.machine.world().jobs.are_pending() { continue } else { return Ok(()) }
+            };
+            if !self.skip_waits {
+                std::thread::sleep(wait);
+            }
+            self.scoped(timers::fire_due)?;
+        }
+    }
+
+    /// Whether a file compiles, and the diagnostics of it and of the parents that it is the first to need. No LPC runs,
+    /// which leaves the VM unfit for anything but more checks.
+    pub fn check(&mut self, file: &str) -> Result<(bool, Vec<Diagnostic>), Error> {
+        let mut survey = std::mem::take(&mut self.survey);
+        let verdict = self.scoped(|vm| survey.check(vm, file));
+        self.survey = survey;
+        verdict
+    }
+
+    /// The AST of a file, as JSON.
+    pub fn ast_json(&mut self, name: &str) -> Result<String, Error> {
+        self.scoped(|vm| loader::read(vm, name)?.map(|source| loader::ast_json(vm, &source)).transpose())?
+            .ok_or_else(|| Error::NotFound(format!("the object {name}")))
+    }
+
+    /// The VTable, constants and bytecode of a file, and the `stages` of its functions' native code. Unless the file
+    /// is loaded already no LPC runs, which leaves the VM's objects unfit for use.
+    pub fn disassemble(mut self, name: &str, stages: &Stages) -> Result<String, Error> {
+        self.machine.world_mut().loader.compile_only = true;
+        let oid = self.load_reported(name)?;
+        let blueprint = self.machine.blueprint(hauki_interp::BlueprintId(self.machine.moi(oid).blueprint_id));
+        if let (Some(wanted), Some(blueprint)) = (&stages.function, blueprint)
+            && !blueprint.vtable.iter().any(|entry| *entry.code().name == **wanted)
+        {
+            return Err(Error::NotFound(format!("{wanted}() in {name}")));
+        }
+        let listing = world::listing(&self.machine, oid);
+        Ok(listing + &native::dump(&mut self.machine, oid, stages))
+    }
+}
