@@ -1,6 +1,7 @@
 //! The thread that compiles jobs in turn.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::JoinHandle;
 
 use crate::backend::{Compiler, Finished, Job};
 
@@ -8,25 +9,23 @@ use crate::backend::{Compiler, Finished, Job};
 pub struct Worker {
     jobs: Sender<Job>,
     finished: Receiver<Finished>,
-    placement: Placement,
+    thread: JoinHandle<()>,
 }
 
 impl Worker {
     pub fn spawn() -> std::io::Result<Self> {
         let ((jobs, queue), (results, finished)) = (channel::<Job>(), channel());
-        let placement = Placement::default();
-        let its_placement = placement.clone();
-        std::thread::Builder::new().name("hauki-jit".into()).stack_size(8 << 20).spawn(move || {
-            its_placement.adopt_this_thread();
+        let thread = std::thread::Builder::new().name("hauki-jit".into()).stack_size(8 << 20).spawn(move || {
             let mut compiler = Compiler::default();
-            queue.into_iter().try_for_each(|job| results.send((job.target.unit, compiler.compile(job, None))).ok())
+            queue.into_iter().try_for_each(|job| results.send((job.target.unit, compiler.compile(job, None))).ok());
         })?;
-        Ok(Self { jobs, finished, placement })
+        Ok(Self { jobs, finished, thread })
     }
 
     /// Gives the job back if the thread has gone.
     pub fn send(&self, job: Job) -> Option<Job> {
-        self.placement.avoid_this_processor();
+        #[cfg(target_os = "linux")]
+        keep_apart(&self.thread);
         self.jobs.send(job).err().map(|unsent| unsent.0)
     }
 
@@ -35,30 +34,20 @@ impl Worker {
     }
 }
 
-/// Linux often wakes a thread on the processor of the one that woke it, even while others are idle. The program and the
-/// compiler would then take turns.
-#[derive(Clone, Default)]
-struct Placement {
-    #[cfg(target_os = "linux")]
-    thread: std::sync::Arc<std::sync::OnceLock<rustix::thread::Pid>>,
-}
+/// Allows `thread` the processors that the caller may use, other than the one that it is on. Linux often wakes a thread
+/// on the processor of the one that woke it, even while others are idle, and the two would then take turns.
+#[cfg(target_os = "linux")]
+fn keep_apart(thread: &JoinHandle<()>) {
+    use std::os::unix::thread::JoinHandleExt;
 
-impl Placement {
-    fn adopt_this_thread(&self) {
-        #[cfg(target_os = "linux")]
-        self.thread.get_or_init(rustix::thread::gettid);
-    }
-
-    /// Allows the thread the processors that the caller may use, other than the one that it is using.
-    fn avoid_this_processor(&self) {
-        #[cfg(target_os = "linux")]
-        if let Some(&thread) = self.thread.get()
-            && let Ok(mut allowed) = rustix::thread::sched_getaffinity(None)
-            && let current @ ..rustix::thread::CpuSet::MAX_CPU = rustix::thread::sched_getcpu()
-        {
-            allowed.unset(current);
+    const SIZE: usize = size_of::<libc::cpu_set_t>();
+    // SAFETY: zeros are an empty set, each call is given the set's size, and the handle keeps the thread's id valid.
+    unsafe {
+        let (mut allowed, current) = (std::mem::zeroed(), libc::sched_getcpu());
+        if libc::sched_getaffinity(0, SIZE, &raw mut allowed) == 0 && (0..libc::CPU_SETSIZE).contains(&current) {
+            libc::CPU_CLR(current as usize, &mut allowed);
             // With no other processor this fails, and changes nothing.
-            rustix::thread::sched_setaffinity(Some(thread), &allowed).ok();
+            libc::pthread_setaffinity_np(thread.as_pthread_t() as _, SIZE, &raw const allowed);
         }
     }
 }
