@@ -59,6 +59,9 @@ impl ExitTable {
     /// Keeps the operation at `site` from making the same wrong guess when it is compiled again.
     pub fn blame(&self, site: usize) {
         let Site { reason, culprit: Some((address, seen)), .. } = self.sites[site] else { return };
+        if !reason.has_culprit() {
+            return;
+        }
         // SAFETY: the unit that this table belongs to keeps the plans of its frames alive.
         let op = unsafe { &*std::ptr::with_exposed_provenance::<Op>(address) };
         if reason == Reason::LoopEntry {

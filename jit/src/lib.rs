@@ -8,6 +8,7 @@ mod build;
 mod code_memory;
 mod exit;
 mod lower;
+mod observers;
 mod passes;
 mod preserve;
 mod random;
@@ -19,7 +20,8 @@ mod worker;
 use hauki_interp::{BlueprintId, Entry, Machine};
 
 pub use backend::{Dump, is_supported};
-pub use stats::{Compiled, Reason, Stats};
+pub use observers::Observers;
+pub use stats::{Compiled, Place, Reason, Stats};
 
 /// When functions are compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +43,11 @@ pub fn install(machine: &mut Machine, mode: Mode) {
     }
 }
 
+/// Changes what the machine's JIT, if it has one, does for tools.
+pub fn observe(machine: &mut Machine, change: impl FnOnce(&mut Observers)) {
+    machine.with_tier_as(|jit: &mut tier::Jit, _| change(&mut jit.observers));
+}
+
 /// What the machine's JIT has done so far.
 pub fn stats(machine: &mut Machine) -> Stats {
     let stats = machine.with_tier_as(|jit: &mut tier::Jit, machine| {
@@ -60,7 +67,15 @@ pub fn dump(machine: &mut Machine, blueprint: BlueprintId, slot: u16) -> Result<
     let (mark, place) = (machine.mark(), (blueprint, slot));
     let built = build::build(
         machine,
-        build::Request { place, head: None, trust_coverage: true, stress: None, size_of: &|_| 0 },
+        build::Request {
+            place,
+            head: None,
+            trust_coverage: true,
+            stress: None,
+            size_of: &|_| 0,
+            exit_places: false,
+            exact_frames: false,
+        },
     );
     machine.release_to(mark);
     let (graph, mut dump) = (built.ok_or("its loops nest too deeply")?.graph, Dump::default());

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
+
+const PLACES_SHOWN: usize = 20;
 
 macro_rules! reasons {
     ($(#[doc = $doc:literal] $variant:ident $name:literal,)*) => {
@@ -88,6 +91,14 @@ pub struct Compiled {
     pub compile_time: Duration,
 }
 
+/// Where in the source an operation is.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub file: Arc<str>,
+    pub line: u32,
+    pub function: Arc<str>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Stats {
     /// The latest, if there are very many.
@@ -99,6 +110,8 @@ pub struct Stats {
     /// What the code that exists now counts against `Limits::native_code`.
     pub native_bytes: usize,
     pub exits: BTreeMap<Reason, u64>,
+    /// The same exits by the operation that caused them, if an observer has asked.
+    pub places: BTreeMap<(Place, Reason), u64>,
 }
 
 /// Adds to a list that keeps the latest.
@@ -141,6 +154,14 @@ impl fmt::Display for Stats {
         }
         self.refused.iter().try_for_each(|refusal| writeln!(f, "  not compiled: {refusal}"))?;
         writeln!(f, "side exits: {}", self.exits.values().sum::<u64>())?;
-        self.exits.iter().try_for_each(|(reason, count)| writeln!(f, "  {}: {count}", reason.name()))
+        self.exits.iter().try_for_each(|(reason, count)| writeln!(f, "  {}: {count}", reason.name()))?;
+        let mut places: Vec<_> = self.places.iter().collect();
+        places.sort_by_key(|place| std::cmp::Reverse(place.1));
+        if !places.is_empty() {
+            writeln!(f, "most frequent:")?;
+        }
+        places.into_iter().take(PLACES_SHOWN).try_for_each(|((Place { file, line, function }, reason), count)| {
+            writeln!(f, "  {count} in {function}() at {file}:{line}, {}: {}", reason.name(), reason.description())
+        })
     }
 }

@@ -13,9 +13,9 @@ use crate::code_memory::{Code, Refusal};
 use crate::exit::ExitTable;
 use crate::lower::Target;
 use crate::random::Random;
-use crate::stats::{Compiled, Stats};
+use crate::stats::{Compiled, Place, Stats};
 use crate::worker::Worker;
-use crate::{Mode, entry_of, name_of};
+use crate::{Mode, Observers, entry_of, name_of};
 
 /// Calls and loop turns before a function is compiled.
 const THRESHOLD: i32 = 4000;
@@ -78,6 +78,8 @@ struct Unit {
     /// The sites at which it has guessed wrong, and how often in all.
     wrong_sites: Vec<u32>,
     wrong_guesses: u32,
+    /// See `Built::places`.
+    places: HashMap<usize, Place>,
 }
 
 pub struct Jit {
@@ -96,6 +98,7 @@ pub struct Jit {
     /// Units that nothing new can enter.
     retired: Vec<u32>,
     pub stats: Stats,
+    pub observers: Observers,
 }
 
 impl Jit {
@@ -121,6 +124,7 @@ impl Jit {
             budget,
             retired,
             stats,
+            observers: Observers::default(),
         };
         machine.set_tier(Box::new(jit), threshold);
     }
@@ -154,7 +158,11 @@ impl Jit {
         (state.compiling, state.versions) = (true, state.versions + 1);
         let mark = machine.mark();
         let size_of = |body: &Body| self.doors.get(&Door::of(body, None)).map_or(0, |state| state.size);
-        let built = build(machine, Request { place, head: door.head, trust_coverage, stress, size_of: &size_of });
+        let Observers { exit_places, exact_frames, .. } = self.observers;
+        let built = build(
+            machine,
+            Request { place, head: door.head, trust_coverage, stress, size_of: &size_of, exit_places, exact_frames },
+        );
         let holds = built.iter().flat_map(|built| &built.holds);
         holds.for_each(|&value| *self.held.entry(machine.pin(value)).or_default() += 1);
         machine.release_to(mark);
@@ -175,6 +183,7 @@ impl Jit {
             code: None,
             wrong_sites,
             wrong_guesses: 0,
+            places: built.places,
         };
         self.units.insert(number, unit);
 
@@ -212,6 +221,7 @@ impl Jit {
         };
         let (name, instructions, code_bytes) = (std::mem::take(&mut unit.name), output.instructions, output.code_bytes);
         let (inlined, build_time, compile_time) = (unit.inlined, unit.build_time, output.time);
+        self.observers.announce(output.code.entry as usize, code_bytes, &name);
         self.stats.add(Compiled { name, inlined, instructions, code_bytes, build_time, compile_time });
         if let Some(entry) = entry_of(machine, unit.entry) {
             // SAFETY: the code was built from this body's plan, and the unit is freed only after `uninstall`, when no
@@ -251,6 +261,9 @@ impl Jit {
         let table = unit.code.as_ref()?.1.clone();
         let (reason, door, place) = (table.sites[site as usize].reason, unit.door, unit.entry);
         *self.stats.exits.entry(reason).or_default() += 1;
+        if let Some(place) = table.sites[site as usize].culprit.and_then(|culprit| unit.places.get(&culprit.0)) {
+            *self.stats.places.entry((place.clone(), reason)).or_default() += 1;
+        }
         let state = self.doors.get(&door).filter(|state| state.installed == Some(number) && !state.compiling);
         let Some(versions) = state.map(|state| state.versions) else { return Some(table) };
         let is_stress = matches!(self.mode, Mode::Stress(_));
@@ -317,7 +330,11 @@ impl Tier for Jit {
         let is_unused = |number: &mut u32| self.units.get(number).is_none_or(|unit| !machine.runs_body(unit.door.body));
         let unused: Vec<_> = self.retired.extract_if(.., is_unused).collect();
         for unit in unused.into_iter().filter_map(|number| self.units.remove(&number)) {
-            self.stats.native_bytes -= unit.bytes;
+            if self.observers.perf_map.is_some() {
+                std::mem::forget(unit.code.map(|code| code.0));
+            } else {
+                self.stats.native_bytes -= unit.bytes;
+            }
             for value in unit.holds {
                 machine.unpin(value);
                 if self.held.get_mut(&value).is_some_and(|units| std::mem::replace(units, *units - 1) == 1) {

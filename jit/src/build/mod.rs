@@ -29,9 +29,9 @@ use hauki_interp::plan::{self, OpKind, Operand, Plan, Seen};
 use hauki_interp::{BlueprintId, Entry, Machine, Value};
 use smallvec::SmallVec;
 
-use crate::Reason;
 use crate::random::Random;
 use crate::ssa::{BlockId, Graph, Inst, Op, Places, Range, Rep, Terminator, Val, Width};
+use crate::{Place, Reason};
 use frames::Scope;
 use invariants::Source;
 use loops::Lessons;
@@ -49,6 +49,9 @@ pub struct Request<'a> {
     pub trust_coverage: bool,
     /// Forces exits at points that this seed picks.
     pub stress: Option<u64>,
+    /// See [`Observers`](crate::Observers).
+    pub exit_places: bool,
+    pub exact_frames: bool,
     /// The instructions that a function came to when it was built by itself; 0 if it has not been.
     pub size_of: &'a dyn Fn(&Body) -> usize,
 }
@@ -59,6 +62,8 @@ pub struct Built {
     /// only temporaries.
     pub holds: Vec<Value>,
     pub inlined: usize,
+    /// Of each operation that can exit, by its address, if the request asks for them.
+    pub places: HashMap<usize, Place>,
 }
 
 /// The SSA form of a function that has a plan, or `None` if its loops nest too deeply for the walk.
@@ -68,9 +73,9 @@ pub fn build(machine: &mut Machine, request: Request) -> Option<Built> {
         let entry = crate::entry_of(machine, request.place)?;
         let mut builder = Builder::new(machine, entry, request, &mut lessons);
         builder.root(entry.body().plan()?);
-        let Builder { graph, holds, inlined, too_deep, .. } = builder;
+        let Builder { graph, holds, inlined, places, too_deep, .. } = builder;
         if too_deep || !(lessons.foresight.answer(machine) | lessons.end_pass()) {
-            return (!too_deep).then_some(Built { graph, holds, inlined });
+            return (!too_deep).then_some(Built { graph, holds, inlined, places });
         }
     }
 }
@@ -89,6 +94,15 @@ struct Activation<'m> {
     pending: BTreeMap<usize, Vec<Path>>,
     /// The paths that have returned, each with its result in the caller's slot.
     returned: Vec<Path>,
+}
+
+impl Activation<'_> {
+    fn place(&self) -> Place {
+        let code = self.scope.sample.code();
+        let line = code.line_at(self.plan.sources[self.index].pc);
+        let (file, line) = line.map_or((&code.program, 0), |line| (&line.file, line.line));
+        Place { file: file.clone(), line, function: (*code.name).into() }
+    }
 }
 
 struct Builder<'m, 'l> {
@@ -125,6 +139,7 @@ struct Builder<'m, 'l> {
     too_deep: bool,
 
     inlined: usize,
+    places: HashMap<usize, Place>,
     /// It makes calls, so it checks the depth and pays fuel.
     calls: bool,
     holds: Vec<Value>,
@@ -162,6 +177,7 @@ impl<'m, 'l> Builder<'m, 'l> {
             too_deep: false,
 
             inlined: 0,
+            places: HashMap::default(),
             calls: false,
             holds: Vec::new(),
             stress: request.stress.map(Random::new),
@@ -233,6 +249,12 @@ impl<'m, 'l> Builder<'m, 'l> {
     fn operation(&mut self, op: &'m plan::Op) {
         self.tolerant = op.seen().has(Seen::GENERIC);
         self.stress_point();
+        let Activation { plan, index, .. } = *self.frame();
+        // The innermost frame changes where a function starts, and where a call has come back.
+        if self.request.exact_frames && (index == 0 || plan.ops[index - 1].site().is_some() || op.kind == OpKind::Catch)
+        {
+            self.publish_to_helper();
+        }
         match op.kind {
             OpKind::Move => {
                 let value = self.operand(op.c());

@@ -279,7 +279,11 @@ impl Builder<'_, '_> {
         // A call that has failed must not be made again.
         self.path.checkpoint = Some(state).filter(|_| !matches!(reason, Reason::Unwind | Reason::Catch));
         let op = &self.frame().plan.ops[self.frame().index];
-        let culprit = reason.has_culprit().then(|| (std::ptr::from_ref(op).expose_provenance(), op.seen().0));
+        let culprit = (std::ptr::from_ref(op).expose_provenance(), op.seen().0);
+        if self.request.exit_places {
+            self.places.insert(culprit.0, self.frame().place());
+        }
+        let culprit = (reason.has_culprit() || self.request.exit_places).then_some(culprit);
         Exit { state, reason, culprit, owned: SmallVec::new() }
     }
 
