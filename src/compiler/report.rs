@@ -61,6 +61,13 @@ impl Report {
         Reported
     }
 
+    /// Adds to the latest error.
+    pub fn suggest(&mut self, suggestion: Option<String>) {
+        if let Some(latest) = self.diagnostics.last_mut().filter(|latest| latest.suggestion.is_none()) {
+            latest.suggestion = suggestion;
+        }
+    }
+
     pub fn warning(&mut self, at: Position, message: impl Into<String>) {
         if !self.quiet && self.diagnostics.len() - self.errors < limits::WARNINGS {
             self.add(Severity::Warning, at, message.into());

@@ -9,6 +9,7 @@ use super::ast::Program;
 use super::lex::{Kind, Symbols, Token};
 use super::preprocess::Preprocessed;
 use super::report::{Position, Report, Reported};
+use super::suggest::nearest;
 use super::{Modifiers, limits};
 
 type Parsed<T> = Result<T, Reported>;
@@ -148,11 +149,23 @@ impl<'a> Parser<'a, '_> {
         Ok(items)
     }
 
+    /// What could not be read may start with a misspelled keyword, as `retrun x` and `strng name` do.
+    fn suggest_keyword(&mut self) {
+        const STARTERS: &str = "return while foreach switch else case break continue inherit class private public \
+            protected nosave nomask varargs void int float string object mapping mixed function buffer";
+        if self.peek() == Kind::Name
+            && matches!(self.peek_at(1), Kind::Name | Kind::Keyword(_) | Kind::Number | Kind::String | Kind::OpenParen)
+        {
+            self.report.suggest(nearest(self.text(), STARTERS.split(' ')));
+        }
+    }
+
     /// After an error, moves past the statement or declaration that began at `start`.
     /// `enclosing` is the number of blocks around it whose `}` must be left unread.
     fn recover(&mut self, start: usize, enclosing: usize) {
         let failed_at = self.next;
         self.next = start;
+        self.suggest_keyword();
         let mut braces = 0;
         loop {
             let kind = self.peek();
