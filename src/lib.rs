@@ -13,6 +13,9 @@
 //! A [`Builder`] makes a [`Vm`]. [`IntoLpc`] and [`FromLpc`] list the types that calls take and give, and a
 //! [`SharedVm`] runs many async calls at once. `docs/embedding.md` is a guided tour.
 
+// The world keeps some state, and has some functions, for the optional parts alone.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 pub mod compiler;
 pub mod config;
 mod efuns;
@@ -20,6 +23,7 @@ mod error;
 mod memory;
 #[cfg_attr(not(feature = "jit"), path = "native/absent.rs")]
 mod native;
+#[cfg_attr(not(feature = "server"), path = "net/absent.rs")]
 mod net;
 mod options;
 mod vm;

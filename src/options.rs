@@ -9,7 +9,8 @@ use hauki_interp::Limits;
 use crate::config::{Config, Int, Text};
 
 /// When functions are compiled to native code.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum JitMode {
     /// Never: the interpreter runs alone.
     Off,
@@ -19,10 +20,10 @@ pub enum JitMode {
     /// Before their first call.
     Always,
     /// As `On`, but on the calling thread, so that a run can be repeated exactly
-    #[value(skip)]
+    #[cfg_attr(feature = "cli", value(skip))]
     Inline,
     /// Early, with side exits and changes of tier at points that this seed picks: a test of the JIT
-    #[value(skip)]
+    #[cfg_attr(feature = "cli", value(skip))]
     Stress(u64),
 }
 
@@ -87,18 +88,19 @@ impl Options {
 }
 
 /// The stages of native code that a disassembly shows.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct Stages {
     /// Also print each function's SSA form
-    #[arg(long)]
+    #[cfg_attr(feature = "cli", arg(long))]
     pub ssa: bool,
     /// Also print each function's Cranelift IR
-    #[arg(long)]
+    #[cfg_attr(feature = "cli", arg(long))]
     pub clif: bool,
     /// Also print each function's x86-64
-    #[arg(long)]
+    #[cfg_attr(feature = "cli", arg(long))]
     pub x86: bool,
     /// Print those for this function alone
-    #[arg(long, value_name = "NAME")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
     pub function: Option<String>,
 }

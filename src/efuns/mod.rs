@@ -14,6 +14,7 @@ mod commands;
 mod compression;
 mod conversions;
 mod cycles;
+#[cfg(feature = "database")]
 mod database;
 mod driver;
 pub mod editor;
@@ -27,6 +28,7 @@ mod matrices;
 mod messages;
 mod names;
 mod nested;
+#[cfg(feature = "server")]
 mod net;
 mod numerals;
 mod objects;
@@ -44,6 +46,7 @@ mod text;
 mod time;
 mod timers;
 mod upkeep;
+#[cfg(feature = "server")]
 mod users;
 
 use hauki_interp::Syscall;
@@ -93,10 +96,15 @@ pub const FAMILIES: &[Family] = &[
     Family { title: "Livings and commands", efuns: commands::EFUNS },
     Family { title: "The parser", efuns: parser::EFUNS },
     Family { title: "The editor", efuns: editor::EFUNS },
+    #[cfg(feature = "server")]
     Family { title: "Connected users", efuns: users::EFUNS },
+    #[cfg(feature = "server")]
     Family { title: "Users' input", efuns: net::input::EFUNS },
+    #[cfg(feature = "server")]
     Family { title: "Telnet", efuns: net::telnet::EFUNS },
+    #[cfg(feature = "server")]
     Family { title: "Sockets", efuns: net::sockets::EFUNS },
+    #[cfg(feature = "server")]
     Family { title: "The network", efuns: net::server::EFUNS },
     Family { title: "Messages", efuns: messages::EFUNS },
     Family { title: "Timers", efuns: timers::EFUNS },
@@ -106,6 +114,7 @@ pub const FAMILIES: &[Family] = &[
     Family { title: "Upkeep", efuns: upkeep::EFUNS },
     Family { title: "Statistics", efuns: statistics::EFUNS },
     Family { title: "Files in the background", efuns: background::EFUNS },
+    #[cfg(feature = "database")]
     Family { title: "Databases", efuns: database::EFUNS },
     Family { title: "Environment variables", efuns: os_environment::EFUNS },
     Family { title: "The driver", efuns: driver::EFUNS },
@@ -116,6 +125,7 @@ pub const FAMILIES: &[Family] = &[
 pub struct State {
     clock: time::Clock,
     compressor: Option<flate2::Compress>,
+    #[cfg(feature = "database")]
     databases: database::Databases,
     pub os_environment: os_environment::Changes,
     editor: editor::State,

@@ -9,6 +9,7 @@ mod futures;
 mod game;
 mod handles;
 mod script;
+#[cfg(feature = "server")]
 mod server;
 mod waits;
 
@@ -117,6 +118,7 @@ impl Vm {
 
     /// From now on, reloads the files that change in the VM's folders. Like a timer, that happens while a game is
     /// served, and in [`SharedVm::run`] and [`Self::run_due`].
+    #[cfg(feature = "watch")]
     pub fn watch(&mut self) -> Result<()> {
         world::watch::start(&mut self.machine, &self.folders).map_err(|cause| {
             let folders: Vec<_> = self.folders.iter().map(|folder| folder.display().to_string()).collect();

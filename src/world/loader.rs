@@ -34,6 +34,7 @@ pub struct Loader {
     pub(super) include_path: Vec<String>,
     /// The object whose functions every program may call.
     pub simul_efuns: Option<Oid>,
+    #[cfg(feature = "watch")]
     pub(super) watch: Option<super::watch::Watch>,
     /// Objects are left without their initial values and `create()`, so that no LPC runs.
     pub compile_only: bool,

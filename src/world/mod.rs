@@ -29,6 +29,7 @@ mod sources;
 pub mod survey;
 pub mod timers;
 pub mod upkeep;
+#[cfg(feature = "watch")]
 pub mod watch;
 
 use std::io;
