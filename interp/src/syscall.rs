@@ -32,6 +32,7 @@ pub struct Syscall {
 }
 
 /// A syscall's arguments. There can be any number of any type, whatever the compiler checked; a missing one is nil.
+/// Taking a string, an array or a buffer charges fuel for one quick pass over it.
 pub struct Args<'a> {
     pub values: &'a [Value],
     /// The syscall's name, for errors.
@@ -48,12 +49,13 @@ impl Index<usize> for Args<'_> {
 }
 
 macro_rules! typed {
-    ($($method:ident -> $type:ty, $expected:literal;)*) => {$(
+    ($($method:ident -> $type:ty, $expected:literal $(, $bytes:expr)?;)*) => {$(
         #[doc = concat!("Argument `index` as ", $expected, ", or the error that it is something else.")]
         #[inline(always)]
         #[allow(clippy::needless_lifetimes)]
         pub fn $method<'h>(&self, heap: &'h Heap, index: usize) -> Result<$type> {
-            heap.$method(self[index]).ok_or_else(|| self.bad(heap, index, $expected))
+            let found = heap.$method(self[index]).ok_or_else(|| self.bad(heap, index, $expected));
+            found$(.inspect(|&found| heap.charge_reading($bytes(found))))?
         }
     )*};
 }
@@ -62,11 +64,11 @@ impl<'a> Args<'a> {
     typed! {
         int -> i64, "int";
         number -> f64, "int or float";
-        str -> &'h str, "string";
-        array -> &'h [Value], "array";
+        str -> &'h str, "string", str::len;
+        array -> &'h [Value], "array", size_of_val;
         members -> &'h [Value], "class";
         mapping -> MappingView<'h>, "mapping";
-        buffer -> &'h [u8], "buffer";
+        buffer -> &'h [u8], "buffer", size_of_val;
         object -> Oid, "object";
     }
 

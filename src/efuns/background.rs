@@ -36,7 +36,9 @@ fn start(
 ) -> Result<Value> {
     let Some(path) = path(vm, &Args { name: like, ..*args }, 0, access)? else { fail!("permission denied") };
     let files = vm.world().files.share();
-    jobs::start(vm, Lane::Files, callback, move || work(&files, &path)).map(|()| Value::ZERO)
+    let on_disk = || files.metadata(&path).map_or(0, |about| about.len().min(vm.limits().string_bytes.into()) as usize);
+    let bytes = if access == Access::Read { on_disk() } else { args.str(vm, 1)?.len() };
+    jobs::start(vm, (Lane::Files, bytes), callback, move || work(&files, &path)).map(|()| Value::ZERO)
 }
 
 fn async_read(vm: &mut Machine, args: &Args) -> Result<Value> {

@@ -2,6 +2,8 @@
 
 use hauki_interp::{Args, Heap, Machine, Result, Tag, Value, View, fail};
 
+use crate::world::budget;
+
 efuns! {
     /// A copy of a value and of every array, class, mapping and buffer in it. Keys are not copied. A value that holds
     /// itself is an error.
@@ -60,7 +62,7 @@ fn copy(vm: &mut Machine, args: &Args) -> Result<Value> {
         path.push(part);
         let Some(left) = room.checked_sub(vm.size_of(part) + 8) else { fail!("The value is too large for copy().") };
         room = left;
-        vm.charge(1);
+        budget::spend(vm, 4)?;
         let copied = copy_level(vm, part, depth + 1, &mut pending)?;
         match slot {
             Slot::Index(index) => vm.set_element(container, index, copied)?,

@@ -1,13 +1,13 @@
 //! Running a script to its end, and showing what the compiler makes of a file.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hauki_interp::isa::Origin;
 
 use super::Vm;
 use crate::compiler::Diagnostic;
-use crate::world::{self, Hosted, World, calls, commands, jobs, loader, master, timers};
-use crate::{Error, Stages, native};
+use crate::world::{self, Hosted, World, budget, calls, commands, jobs, loader, master, timers};
+use crate::{Error, Limits, Stages, native};
 
 impl Vm {
     /// Loads a script and calls its `main()`, with the master as `this_player()`, then runs the timers.
@@ -28,13 +28,27 @@ impl Vm {
         }
     }
 
+    /// Has whatever runs or waits in [`Self::run`] at that time fail, and every later evaluation at its first poll. No
+    /// program can move it.
+    pub fn set_deadline(&mut self, deadline: Option<Instant>) {
+        self.machine.world_mut().budget.deadline = deadline;
+    }
+
+    /// The limits in force. That on memory is lower than was asked for if the system refused the address space.
+    pub fn limits(&self) -> Limits {
+        *self.machine.limits()
+    }
+
     /// Runs call-outs, heart beats and the callbacks of `async_*` until none is left. After an error, call it again to
     /// go on with the rest.
     pub fn run_timers(&mut self) -> Result<(), Error> {
         loop {
-            let World { timers, jobs, .. } = self.machine.world_mut();
-            let wait = timers.wait();
-            if jobs.wait(wait.filter(|_| !self.skip_waits).unwrap_or(Duration::MAX)) {
+            let World { timers, jobs, budget, .. } = self.machine.world_mut();
+            let (wait, left) = (timers.wait(), budget.until_deadline());
+            if left.is_zero() && (wait.is_some() || jobs.are_pending()) {
+                return self.scoped(|vm| budget::check(vm));
+            }
+            if jobs.wait(wait.filter(|_| !self.skip_waits).unwrap_or(left).min(left)) {
                 self.scoped(jobs::run_first)?;
                 if wait != Some(Duration::ZERO) {
                     continue;
@@ -44,7 +58,11 @@ impl Vm {
                 if self.machine.world().jobs.are_pending() { continue } else { return Ok(()) }
             };
             if !self.skip_waits {
-                std::thread::sleep(wait);
+                let left = self.machine.world().budget.until_deadline();
+                std::thread::sleep(wait.min(left));
+                if left < wait {
+                    continue;
+                }
             }
             self.scoped(timers::fire_due)?;
         }

@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 
 use hauki_interp::{Error, Machine, Result};
 
-use super::Hosted;
+use super::{Hosted, World};
 
 /// The fuel between two looks at the clock: a few milliseconds at most.
-const FUEL: i64 = 1 << 20;
+const FUEL: i64 = 1 << 16;
 /// A runaway loop must not keep a game that is told to stop from saving.
 const LIMIT_AFTER_SIGNAL: Duration = Duration::from_secs(2);
-/// The message of the error that ends an evaluation whose time is up.
-pub const TOO_LONG: &str = "Too long evaluation. Execution aborted.\n";
+/// How the message of the error starts that ends an evaluation whose time is up.
+pub const TOO_LONG: &str = "Too long evaluation. Execution aborted";
 
 #[derive(Clone)]
 pub struct Budget {
@@ -20,6 +20,8 @@ pub struct Budget {
     pub limit: Duration,
     /// The host's limit on one evaluation, which no program can move.
     pub ceiling: Duration,
+    /// The host's limit on all evaluations, and the waits between them.
+    pub deadline: Option<Instant>,
     /// Reading the clock would double the cost of a short call, so it is first read when someone asks.
     began: OnceCell<Instant>,
     /// How long the evaluation ran before it last waited.
@@ -31,7 +33,7 @@ pub struct Budget {
 impl Budget {
     pub fn new(limit: Duration) -> Self {
         let (earlier, restarted) = Default::default();
-        Self { limit, ceiling: Duration::MAX, began: OnceCell::new(), earlier, restarted }
+        Self { limit, ceiling: Duration::MAX, deadline: None, began: OnceCell::new(), earlier, restarted }
     }
 
     /// Starts an evaluation.
@@ -63,15 +65,37 @@ impl Budget {
     }
 
     pub fn left(&self) -> Duration {
-        self.limit.saturating_add(self.restarted).min(self.ceiling).saturating_sub(self.elapsed())
+        let own = self.limit.saturating_add(self.restarted).min(self.ceiling).saturating_sub(self.elapsed());
+        own.min(self.until_deadline())
+    }
+
+    pub fn until_deadline(&self) -> Duration {
+        self.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()))
     }
 }
 
 pub fn poll(vm: &mut Machine) -> Result<()> {
     vm.set_fuel(FUEL);
-    let world = vm.world();
-    if world.budget.left().is_zero() || world.net.is_signalled() && world.budget.spent() > LIMIT_AFTER_SIGNAL {
-        return Err(Error::fatal(TOO_LONG));
+    check(vm)
+}
+
+/// Charges fuel inside an efun that may run for long, and fails if its time is up.
+#[inline]
+pub fn spend(vm: &Machine, work: usize) -> Result<()> {
+    vm.charge(work);
+    if vm.fuel() >= -FUEL {
+        return Ok(());
+    }
+    // It stays below zero, so that the machine's own poll follows the efun.
+    vm.set_fuel(-1);
+    check(vm)
+}
+
+pub fn check(vm: &Machine) -> Result<()> {
+    let World { budget, net, .. } = vm.world();
+    if budget.left().is_zero() || net.is_signalled() && budget.spent() > LIMIT_AFTER_SIGNAL {
+        let cause = if budget.until_deadline().is_zero() { ": the time limit has passed" } else { "" };
+        return Err(Error::fatal(format!("{TOO_LONG}{cause}.\n")));
     }
     Ok(())
 }

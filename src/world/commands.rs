@@ -58,7 +58,13 @@ pub enum Matching {
 }
 
 impl Action {
+    /// What it counts against the memory limit.
+    fn weight(verb: &str) -> isize {
+        (2 * size_of::<Self>() + verb.len()) as isize
+    }
+
     fn release(self, heap: &mut Heap) {
+        heap.count_outside(-Self::weight(&self.verb));
         heap.unpin(self.owner);
         heap.unpin(self.function);
     }
@@ -118,7 +124,9 @@ pub fn disable(vm: &mut Machine, oid: Oid) {
 }
 
 pub fn set_living_name(vm: &mut Machine, oid: Oid, name: Option<Box<str>>) {
-    let World { commands, objects, .. } = vm.world_mut();
+    let (heap, World { commands, objects, .. }) = vm.split::<World>();
+    let weight = |name: &Option<Box<str>>| name.as_ref().map_or(0, |name| 256 + 2 * name.len() as isize);
+    heap.count_outside(weight(&name) - weight(&objects[oid].extra_mut().living_name));
     if let Some(old) = std::mem::replace(&mut objects[oid].extra_mut().living_name, name.clone())
         && let Some(bearers) = commands.names.get_mut(&old)
     {
@@ -151,6 +159,7 @@ pub fn add_action(vm: &mut Machine, owner: Oid, function: Value, verb: Box<str>,
     let (around_owner, around_player) = (objects[owner].environment, objects[player].environment);
     if around_owner == around_player || around_owner == Some(player) || around_player == Some(owner) {
         commands.actions_added += 1;
+        heap.count_outside(Action::weight(&verb));
         let (owner, function) = (heap.pin(heap.valid_handle(owner)), heap.pin(function));
         objects[player].extra_mut().actions.push(Action {
             id: commands.actions_added,

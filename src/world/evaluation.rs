@@ -23,6 +23,7 @@ pub fn attempt<T>(vm: &mut Machine, job: impl FnOnce(&mut Machine) -> Result<T>)
     {
         // One that arose outside any LPC has not been through the hook.
         vm.report(error);
+        vm.recover();
     }
     if vm.world().commands.failure.is_some() {
         commands::set_failure(vm, None);
@@ -64,6 +65,8 @@ pub(super) fn report(vm: &mut Machine, error: &Error, caught: bool) {
     vm.world_mut().budget.begin();
     let answer = if has_handler { commands::keeping_player(vm, |vm| tell_master(vm, error, caught)) } else { Ok(None) };
     vm.world_mut().budget = budget;
+    // A loop of caught errors could otherwise meet every poll in the handler, and never its own limit.
+    vm.set_fuel(-1);
     if !caught && !matches!(answer, Ok(Some(_))) {
         tell_player(vm.world_mut(), error);
     }

@@ -33,8 +33,8 @@ pub struct Jobs {
     lanes: [Option<Sender<(u64, Work)>>; 2],
     findings: Option<(Sender<Done>, Receiver<Done>)>,
     done: VecDeque<Done>,
-    /// Pinned arrays: the player, the function, then its further arguments.
-    callbacks: HashMap<u64, Value>,
+    /// Pinned arrays: the player, the function, then its further arguments. With each, the bytes that its job counts for.
+    callbacks: HashMap<u64, (Value, usize)>,
     last_id: u64,
     waker: Arc<OnceLock<Waker>>,
 }
@@ -91,10 +91,11 @@ impl Drop for Jobs {
     }
 }
 
-/// Queues `work`. `callback` is a closure, then the arguments that it takes after the finding.
+/// Queues `work`. `callback` is a closure, then the arguments that it takes after the finding. Until that runs, the
+/// job counts against the memory limit for `bytes`.
 pub fn start(
     vm: &mut Machine,
-    lane: Lane,
+    (lane, bytes): (Lane, usize),
     callback: &[Value],
     work: impl FnOnce() -> Finding + Send + 'static,
 ) -> Result<()> {
@@ -102,6 +103,7 @@ pub fn start(
     if world.jobs.callbacks.len() >= MAX_PENDING {
         fail!("Too many asynchronous requests: the limit is {MAX_PENDING}.");
     }
+    vm.afford(bytes)?;
     let player = vm.handle_or_zero(world.commands.player.filter(|_| world.config.flag(Int::ThisPlayerInCallOut)));
     let call = vm.new_array(&[&[player], callback].concat())?;
     let (heap, world) = vm.split::<super::World>();
@@ -111,7 +113,8 @@ pub fn start(
     if jobs.lane(lane)?.send((id, Box::new(work))).is_err() {
         fail!("The thread for asynchronous requests has ended.");
     }
-    jobs.callbacks.insert(id, heap.pin(call));
+    jobs.callbacks.insert(id, (heap.pin(call), bytes));
+    heap.count_outside(bytes as isize);
     Ok(())
 }
 
@@ -119,7 +122,8 @@ pub fn start(
 pub fn run_first(vm: &mut Machine) -> Result<()> {
     let jobs = &mut vm.world_mut().jobs;
     let Some((id, finding)) = jobs.done.pop_front() else { return Ok(()) };
-    let Some(pinned) = jobs.callbacks.remove(&id) else { return Ok(()) };
+    let Some((pinned, bytes)) = jobs.callbacks.remove(&id) else { return Ok(()) };
+    vm.count_outside(-(bytes as isize));
     let call = vm.array(vm.keep(pinned)).unwrap_or_default().to_vec();
     vm.unpin(pinned);
     let ([player, function, extra @ ..], found) = (&call[..], finding(vm)?) else { return Ok(()) };

@@ -95,6 +95,8 @@ pub struct Links {
 struct Family {
     master: Option<Oid>,
     newest: Option<Oid>,
+    /// No record names it, so its position may go to another name.
+    is_spare: bool,
 }
 
 #[derive(Default)]
@@ -102,8 +104,11 @@ pub struct Objects {
     /// By OID. A record outlives its object, whose code may still be running, until the OID is reused.
     records: Vec<Object>,
     blank: Object,
-    /// By name. None is ever removed, so positions last.
+    /// By name. A position lasts for as long as a record has it.
     families: IndexMap<Box<str>, Family, RandomState>,
+    /// The positions that were spare at the last search, and the number of families at which the next is due.
+    spare: Vec<u32>,
+    next_search: usize,
     /// Clones by number, kept from the first time that one is looked up.
     numbered: Option<HashMap<u64, Oid>>,
     created: u64,
@@ -133,10 +138,32 @@ impl IndexMut<Oid> for Objects {
 impl Objects {
     /// The position of the family of this name.
     pub fn family(&mut self, name: &str) -> u32 {
-        let entry = self.families.entry(name.into());
-        let position = entry.index();
-        entry.or_default();
-        position as u32
+        if let Some((position, _, family)) = self.families.get_full_mut(name) {
+            family.is_spare = false;
+            return position as u32;
+        }
+        if self.spare.is_empty() && self.families.len() >= self.next_search {
+            self.find_spare_families();
+        }
+        while let Some(position) = self.spare.pop() {
+            if std::mem::take(&mut self.families[position as usize].is_spare) {
+                self.families.replace_index(position as usize, name.into()).ok();
+                return position;
+            }
+        }
+        self.families.insert_full(name.into(), Family::default()).0 as u32
+    }
+
+    /// Keeps a game that makes up names, for virtual rooms or for code to evaluate, from growing.
+    #[cold]
+    fn find_spare_families(&mut self) {
+        self.families.values_mut().for_each(|family| family.is_spare = true);
+        for record in self.records.iter().filter(|record| record.blueprint.is_some()) {
+            self.families[record.family as usize].is_spare = false;
+        }
+        self.spare.extend((0..).zip(self.families.values()).filter(|each| each.1.is_spare).map(|each| each.0));
+        let paid_by = 256 + (self.records.len() + self.families.len()) / 4;
+        self.next_search = self.families.len() + paid_by.saturating_sub(self.spare.len());
     }
 
     pub fn add(&mut self, oid: Oid, blueprint: Arc<Blueprint>, family: u32, is_clone: bool) {

@@ -19,6 +19,8 @@ use crate::config::Int;
 const MAX_LAG: Duration = Duration::from_millis(250);
 /// Keeps every sum of times far from overflow.
 const MAX_DELAY: Duration = Duration::from_secs(1 << 40);
+/// What a call-out's entries in the tables count against the memory limit.
+const CALL_OUT_BYTES: isize = 256;
 
 /// A timer's place in the queue.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -145,6 +147,7 @@ pub fn call_out(vm: &mut Machine, owner: Oid, function: Value, delay: Duration, 
     let player = world.commands.player.filter(|_| world.config.flag(Int::ThisPlayerInCallOut));
     let head = [vm.handle_or_zero(player), function];
     let call = vm.pin(vm.new_array_from(head.len() + args.len(), head.into_iter().chain(args.iter().copied()))?);
+    vm.count_outside(CALL_OUT_BYTES);
     let World { timers, objects, .. } = vm.world_mut();
     let key = timers.key_after(delay);
     timers.queue.insert(key, Timer::CallOut { owner, call, chain });
@@ -171,6 +174,7 @@ pub fn cancel(vm: &mut Machine, key: Key) {
             timers.due.remove(&key.handle);
             objects[owner].extra_mut().timers.call_outs.remove(&key);
             vm.unpin(call);
+            vm.count_outside(-CALL_OUT_BYTES);
         }
         Some(Timer::HeartBeat(oid)) => objects[oid].extra_mut().timers.heart = None,
         Some(Timer::Chore(..)) | None => {}

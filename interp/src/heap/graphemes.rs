@@ -119,7 +119,10 @@ impl Heap {
             recent[0].clear();
             self.edit(string, |node| node.state |= Node::INDEXED);
         }
+        let end = |positions: &Positions| positions.offsets.last().map_or(0, |&end| end as usize);
+        let covered = end(&recent[0]);
         recent[0].cover(self.str(string).unwrap_or_default(), position);
+        self.charge_reading(32 * end(&recent[0]).saturating_sub(covered));
         read(recent[0].known())
     }
 

@@ -43,7 +43,10 @@ impl Heap {
         let mut hasher = self.hasher.build_hasher();
         match content {
             Content::Short(spelling) => return self.spellings.hash(spelling),
-            Content::Long(text) => hasher.write(text.as_bytes()),
+            Content::Long(text) => {
+                self.charge_reading(text.len());
+                hasher.write(text.as_bytes())
+            }
             Content::Number(_, bits) => hasher.write_u64(bits),
         }
         hasher.finish() as u32

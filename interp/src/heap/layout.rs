@@ -171,13 +171,15 @@ impl Layout {
     pub const SPARE_FRAMES: usize = 128;
     /// Room above the memory limit for boxes, whose allocation cannot fail.
     pub const LEDGER_SLACK: usize = 1 << 20;
+    /// What each object counts against the memory limit for what its host knows of it.
+    pub const HOST_RECORD: usize = 96;
 
     pub fn new(limits: &Limits) -> Self {
         // The start of each part is its hottest. Were they all page-aligned, they would evict each other from one cache set.
         let pages = |bytes: usize| bytes.next_multiple_of(4096) + 7 * 64;
         let memory = limits.memory.clamp(1 << 16, 8 << 30);
         let depth = limits.call_depth.min(1 << 20) as usize + Self::SPARE_FRAMES;
-        let objects = (limits.objects as usize).clamp(2, 1 << 24).min(memory / 32) * size_of::<Node>();
+        let objects = (limits.objects as usize).clamp(2, 1 << 24).min(memory / Self::HOST_RECORD) * size_of::<Node>();
         Self {
             stack: pages(depth * 512 + (1 << 20) + Self::STACK_SLACK),
             frames: pages((depth + 2) * size_of::<Frame>()),

@@ -34,8 +34,12 @@ impl Objects {
         Self { index: index.cast(), state, top: 1, free_oids, state_top: 0, free_state, idle_state: 0 }
     }
 
+    pub fn count(&self) -> usize {
+        self.top as usize - self.free_oids.len()
+    }
+
     pub fn memory_used(&self) -> usize {
-        (self.top as usize - self.free_oids.len()) * (size_of::<Node>() + size_of::<ObjectNode>())
+        self.count() * (size_of::<Node>() + size_of::<ObjectNode>())
             + (self.state_top as usize - self.idle_state) * size_of::<Value>()
     }
 }

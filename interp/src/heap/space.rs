@@ -16,6 +16,8 @@ use crate::{Error, Tag, Value};
 const CHUNK: u32 = 2048;
 /// Nodes, or blocks from the shelves, between two looks at the memory in use.
 const BATCH: u32 = 256;
+/// Fewer bytes outside the region than these are not worth a look either.
+const SMALL: usize = 1 << 14;
 
 #[derive(Default)]
 pub(super) struct Space {
@@ -45,9 +47,10 @@ impl Heap {
 
     /// Counts bytes outside the machine's region against the memory limit, or stops counting them. Past the limit, the
     /// next poll fails.
+    #[inline]
     pub fn count_outside(&self, change: isize) {
-        self.space.outside.update(|bytes| bytes.saturating_add_signed(change));
-        if change > 0 && !self.has_room(1) {
+        let before = self.space.outside.replace(self.space.outside.get().saturating_add_signed(change));
+        if self.space.outside.get() / SMALL > before / SMALL && !self.has_room(1) {
             self.run_out();
         }
     }
@@ -55,14 +58,15 @@ impl Heap {
     /// Fails unless the limit has room for these bytes, which an efun is about to need for a while.
     #[inline]
     pub fn afford(&self, bytes: usize) -> crate::Result<()> {
-        if bytes < 1 << 16 || self.has_room(bytes) { Ok(()) } else { Err(self.out_of_memory()) }
+        if bytes < SMALL || self.has_room(bytes) { Ok(()) } else { Err(self.out_of_memory()) }
     }
 
     /// A part of the limit is held back, and each shortage gives out half of what is left of it. So error handlers can
     /// run, and so can the code that lets go of what filled the memory.
     pub(super) fn room(&self) -> usize {
         let held_back = (self.limits.memory / 32).unbounded_shr(self.space.shortages.get());
-        self.limits.memory.saturating_sub(self.memory_used() + self.space.outside.get() + held_back)
+        let outside = self.space.outside.get() + self.objects.count() * Layout::HOST_RECORD;
+        self.limits.memory.saturating_sub(self.memory_used() + outside + held_back)
     }
 
     /// If it takes tidying, that must gain enough not to be needed again at once.
@@ -100,6 +104,14 @@ impl Heap {
             if self.room() > self.limits.memory / 16 {
                 self.space.shortages.set(0);
             }
+        }
+    }
+
+    /// Charges for a quick pass over these bytes.
+    #[inline(always)]
+    pub fn charge_reading(&self, bytes: usize) {
+        if bytes >= 512 {
+            self.charge(bytes / 128);
         }
     }
 

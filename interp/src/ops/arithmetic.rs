@@ -124,6 +124,7 @@ impl Heap {
             return Ok(self.equal(a, b));
         }
         if let (Some(a), Some(b)) = (self.str(a), self.str(b)) {
+            self.charge_reading(a.len().min(b.len()));
             return Ok(relation.holds(a, b));
         }
         if let (Some(a), Some(b)) = (self.int(a), self.int(b)) {

@@ -120,8 +120,9 @@ fn async_db_exec(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (sql, callback) = (args.str(vm, 1)?.to_owned(), callback(vm, args, 2)?);
     let (handle, database) =
         open(vm, args, "exec", &[args[1]]).map(|(handle, open)| (handle, open.database.clone()))?;
-    let time = vm.world().budget.limit;
-    jobs::start(vm, Lane::Databases, callback, move || {
+    let budget = &vm.world().budget;
+    let time = budget.limit.min(budget.ceiling).min(budget.until_deadline());
+    jobs::start(vm, (Lane::Databases, sql.len()), callback, move || {
         let outcome = database.run(&sql, time);
         Box::new(move |vm| keep(vm, handle, &database, outcome))
     })?;

@@ -43,7 +43,9 @@ fn split(vm: &mut Machine) -> (&mut Heap, &mut State) {
 /// Argument `index`, a string.
 #[inline(always)]
 fn text_argument<'a>(heap: &'a Heap, args: &Args, index: usize) -> Result<Text<'a>> {
-    heap.text(args[index]).ok_or_else(|| args.bad(heap, index, "string"))
+    let text = heap.text(args[index]).ok_or_else(|| args.bad(heap, index, "string"))?;
+    heap.charge_reading(text.as_str().len());
+    Ok(text)
 }
 
 /// A buffer in which results are put together, so that a call allocates nothing else.
