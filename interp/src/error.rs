@@ -3,6 +3,8 @@
 use alloc::{boxed::Box, string::String, sync::Arc, vec::Vec};
 use core::{fmt, ops::Deref};
 
+use crate::isa::{Code, Line};
+
 pub type Result<T, E = Error> = core::result::Result<T, E>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +17,8 @@ pub enum ErrorKind {
     Fatal,
     /// No fault: the context gives way, and waits in the wait table under this key.
     Yield(u64),
+    /// No fault: see [`Machine::suspend`](crate::Machine::suspend). It never leaves the machine.
+    Suspend,
 }
 
 /// One line of a trace.
@@ -58,9 +62,22 @@ impl Error {
         Self::of(ErrorKind::Fatal, message.into())
     }
 
-    /// For a syscall or the poll hook to return: parks the running context until `Machine::resume(key, ..)`.
+    /// A run-time error that was raised earlier, and that the host is not to be told of again.
+    pub fn past(message: String, trace: Vec<TraceFrame>) -> Self {
+        Self(Box::new(Fault { kind: ErrorKind::Runtime, message, trace, reported: true }))
+    }
+
+    /// For a syscall or the poll hook to return: parks the running context until `Machine::resume(key, ..)`. A syscall
+    /// parks only the frames up to the innermost async function, if there is one, whose caller gets its promise.
     pub fn wait(key: u64) -> Self {
         Self::of(ErrorKind::Yield(key), String::new())
+    }
+}
+
+impl Fault {
+    /// Whether it is no fault, but a wait.
+    pub fn is_wait(&self) -> bool {
+        matches!(self.kind, ErrorKind::Yield(_) | ErrorKind::Suspend)
     }
 }
 
@@ -85,6 +102,13 @@ impl Error {
     #[doc(hidden)]
     pub fn line(message: fmt::Arguments<'_>) -> Self {
         Self::new(alloc::format!("{message}\n"))
+    }
+}
+
+impl TraceFrame {
+    pub(crate) fn at(code: &Code, line: Option<&Line>) -> Self {
+        let (file, line) = line.map_or((&code.program, 0), |line| (&line.file, line.line));
+        Self { function: code.name.clone(), program: code.program.clone(), file: file.clone(), line }
     }
 }
 

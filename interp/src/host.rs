@@ -47,6 +47,9 @@ pub struct Hooks {
     /// Told once of each error, while its frames are in place, and whether a handler is going to catch it.
     /// It may run LPC.
     pub error: fn(&mut Machine, &Error, bool),
+    /// The async function with this promise is leaving without having settled it, for a fatal error or for the wait
+    /// table. It must not run LPC.
+    pub interrupt: fn(&mut Machine, Value, &Error),
     /// What an object becomes when it is added to a string.
     pub object_name: fn(&Machine, Oid) -> String,
 }
@@ -63,6 +66,7 @@ impl Default for Hooks {
                 _ => fail!("CALL_OTHER needs an object and a function's name."),
             },
             error: |_, _, _| (),
+            interrupt: |_, _, _| (),
             object_name: |_, oid| format!("#{}", oid.0),
         }
     }

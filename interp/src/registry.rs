@@ -11,6 +11,7 @@ use hashbrown::HashMap;
 
 use crate::heap::layout::{Header, Kind};
 use crate::isa::{Access, Assembly, Code, Constant, VerifyError, name_hash, verify};
+use crate::machine::Forwarding;
 use crate::native::{Native, interpret};
 use crate::plan::Plan;
 use crate::{Heap, Value};
@@ -142,6 +143,7 @@ pub(crate) struct Registry {
     bodies: HashMap<usize, Box<Body>>,
     /// Those that have lost their names, and go once nothing needs them.
     pub unregistered: Vec<BlueprintId>,
+    pub forwardings: HashMap<BlueprintId, Forwarding>,
 }
 
 impl Registry {
@@ -208,6 +210,22 @@ impl Registry {
         Ok(id)
     }
 
+    /// Adds a blueprint without names, whose entries are those of `original` at one variable base.
+    pub fn duplicate(&mut self, heap: &Heap, original: BlueprintId, var_base: u16) -> Option<BlueprintId> {
+        let (original, id) = (self.get(original.0)?, BlueprintId(self.blueprints.len() as u32 + 1));
+        let vtable = original.vtable.iter().map(|entry| {
+            entry.body().users.update(|users| users + 1);
+            Entry { var_base, blueprint_id: id.0, ..*entry }
+        });
+        let (name, vtable, names) = (original.name.clone(), vtable.collect(), [VACANT].into());
+        let anchor = heap.adopt(heap.make_box(Kind::Int, id.0.into()));
+        let blueprint = Blueprint { id, name, var_count: 0, vtable, names, anchor };
+        heap.count_outside(blueprint.weight());
+        self.blueprints.push(Some(Box::new(blueprint)));
+        self.unregistered.push(id);
+        Some(id)
+    }
+
     pub fn unregister(&mut self, id: BlueprintId) {
         if let Some(Some(blueprint)) = self.blueprints.get((id.0 as usize).wrapping_sub(1))
             && self.by_name.get(&blueprint.name) == Some(&id)
@@ -224,6 +242,10 @@ impl Registry {
                 |blueprint: &mut Box<Blueprint>| heap.node(blueprint.anchor).count == 1 && !running.contains(&id.0);
             let Some(blueprint) = self.blueprints[id.0 as usize - 1].take_if(unneeded) else { return true };
             heap.unpin(blueprint.anchor);
+            let bridge = self.forwardings.remove(id).and_then(|forwarding| forwarding.bridge());
+            if let Some(bridge) = bridge.and_then(|id| self.blueprints[id.0 as usize - 1].as_ref()) {
+                heap.unpin(bridge.anchor);
+            }
             heap.count_outside(-blueprint.weight());
             for entry in &blueprint.vtable {
                 let body = entry.body();

@@ -15,7 +15,7 @@ use crate::lower::Target;
 use crate::random::Random;
 use crate::stats::{Compiled, Place, Stats};
 use crate::worker::Worker;
-use crate::{Mode, Observers, entry_of, name_of};
+use crate::{Mode, Observers, Reason, entry_of, name_of};
 
 /// Calls and loop turns before a function is compiled.
 const THRESHOLD: i32 = 4000;
@@ -260,6 +260,8 @@ impl Jit {
         let unit = self.units.get_mut(&number)?;
         let table = unit.code.as_ref()?.1.clone();
         let (reason, door, place) = (table.sites[site as usize].reason, unit.door, unit.entry);
+        // A wait that passes a handler has not reached it.
+        let reason = if reason == Reason::Catch && machine.is_leaving() { Reason::Unwind } else { reason };
         *self.stats.exits.entry(reason).or_default() += 1;
         if let Some(place) = table.sites[site as usize].culprit.and_then(|culprit| unit.places.get(&culprit.0)) {
             *self.stats.places.entry((place.clone(), reason)).or_default() += 1;

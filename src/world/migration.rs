@@ -32,12 +32,13 @@ struct Replacement {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Closures {
     Stale,
-    /// One of a named function follows its name. Any other keeps its code, if the variables are where they were.
+    /// One of a named function follows its name. Any other keeps its code, and finds the variables by name.
     Follow,
 }
 
 /// Compiles the program of `original` again, and gives it to every object that has the old one. Their variables get
-/// their initial values, and then the old ones by name. Says how many objects came through.
+/// their initial values, and then the old ones by name. Functions that wait finish on their old code.
+/// Says how many objects came through.
 pub fn recompile(vm: &mut Machine, original: Oid, closures: Closures) -> Result<usize> {
     let Some(old) = vm.world().objects[original].blueprint.clone() else { fail!("The object has no source.") };
     if std::mem::replace(&mut vm.world_mut().migrations.recompiling, true) {
@@ -72,7 +73,9 @@ fn renew(vm: &mut Machine, old: &Blueprint, closures: Closures) -> Result<usize>
     let users = idle_users(vm, old)?;
     let new = loader::register(vm, loader::without_extension(path), Arc::new(program))?;
     let sources = origins(&old.program.variables, &new.program.variables);
-    let in_place = sources.iter().take_while(|(to, from)| to == from).count() == old.program.variables.len();
+    let mut places = vec![None; old.program.variables.len()];
+    sources.iter().for_each(|&(to, from)| places[from] = Some(to as u16));
+    vm.forward(old.id, new.id, &places);
 
     // All get the new code before any of it runs, so that none sees another half way.
     let mut values = Vec::new();
@@ -84,7 +87,7 @@ fn renew(vm: &mut Machine, old: &Blueprint, closures: Closures) -> Result<usize>
     if !users.iter().any(|&oid| vm.world().objects[oid].owns_blueprint) {
         vm.unregister(new.id);
     }
-    mend_closures(vm, &users.iter().copied().collect(), closures, in_place)?;
+    mend_closures(vm, &users.iter().copied().collect(), closures)?;
     let mut renewed = 0;
     for (&oid, before) in users.iter().zip(values) {
         let initialised = commands::keeping_player(vm, |vm| Apply::Variables.call(vm, oid, &[]));
@@ -116,7 +119,7 @@ fn switch(vm: &mut Machine, oid: Oid, blueprint: &Arc<Blueprint>) -> Result<Vec<
     Ok(values)
 }
 
-fn mend_closures(vm: &mut Machine, owners: &HashSet<Oid>, closures: Closures, in_place: bool) -> Result<()> {
+fn mend_closures(vm: &mut Machine, owners: &HashSet<Oid>, closures: Closures) -> Result<()> {
     let is_dated = |closure: ClosureView| {
         owners.contains(&closure.owner())
             && closure.entry().blueprint_id != vm.moi(closure.owner()).blueprint_id
@@ -126,10 +129,14 @@ fn mend_closures(vm: &mut Machine, owners: &HashSet<Oid>, closures: Closures, in
     dated.iter().for_each(|&closure| _ = vm.keep(closure));
     for closure in dated {
         let Some(view) = vm.closure(closure) else { continue };
-        let namesake = super::function(vm, view.owner(), &view.entry().code().name);
-        let (id, slot) = match namesake.filter(|_| closures == Closures::Follow) {
-            Some(entry) => (BlueprintId(entry.blueprint_id), entry.slot),
-            None if closures == Closures::Follow && in_place => continue,
+        let (owner, entry) = (view.owner(), view.entry());
+        let namesake =
+            super::function(vm, owner, &entry.code().name).map(|each| (BlueprintId(each.blueprint_id), each.slot));
+        let old_code = vm.forwarded_blueprint(BlueprintId(entry.blueprint_id), owner).map(|id| (id, entry.slot));
+        // A function that waits must be able to finish with the closures that it has made.
+        let follows = closures == Closures::Follow || vm.has_frames(owner);
+        let (id, slot) = match namesake.or(old_code).filter(|_| follows) {
+            Some(found) => found,
             None => (stale_blueprint(vm)?, 0),
         };
         vm.redirect_closure(closure, id, slot)?;
@@ -181,7 +188,7 @@ pub fn settle(vm: &mut Machine) -> Result<()> {
 fn replace_programs(vm: &mut Machine) -> Result<()> {
     let (mut owners, mut revived) = (HashSet::default(), HashMap::default());
     for (handle, replacement) in std::mem::take(&mut vm.world_mut().migrations.replacements) {
-        if vm.object(handle).is_some_and(|oid| vm.is_running(oid)) {
+        if vm.object(handle).is_some_and(|oid| vm.has_frames(oid)) {
             vm.world_mut().migrations.replacements.insert(handle, replacement);
             continue;
         }
@@ -207,5 +214,5 @@ fn replace_programs(vm: &mut Machine) -> Result<()> {
         }
         owners.insert(oid);
     }
-    mend_closures(vm, &owners, Closures::Follow, false)
+    mend_closures(vm, &owners, Closures::Follow)
 }

@@ -76,8 +76,13 @@ pub enum Stop {
 }
 
 impl World {
-    pub const HOOKS: Hooks =
-        Hooks { poll: crate::vm::poll, route: calls::route, error: evaluation::report, object_name };
+    pub const HOOKS: Hooks = Hooks {
+        poll: crate::vm::poll,
+        route: calls::route,
+        error: evaluation::report,
+        interrupt: |_, _, _| (),
+        object_name,
+    };
 
     /// The error that ends the evaluation for this reason.
     pub fn stop(&mut self, reason: Stop) -> Error {

@@ -145,6 +145,16 @@ impl Heap {
         self.release(old);
     }
 
+    /// Gives references the small keys that `rekey` finds for their containers and keys. It walks the whole ledger.
+    pub(crate) fn rekey_references(&self, rekey: impl Fn(Value, Value) -> Option<Value>) {
+        for handle in self.handles() {
+            if let Some(key) = self.reference(handle).and_then(|(container, key)| rekey(container, key)) {
+                self.edit(handle, |node| node.data = key.0);
+            }
+        }
+    }
+
+    /// The two values in the node of a reference, or of a promise.
     #[inline]
     pub(crate) fn reference(&self, value: Value) -> Option<(Value, Value)> {
         self.node_of(value, Tag::Box, Kind::Reference).map(|node| (Value(node.len), Value(node.data)))

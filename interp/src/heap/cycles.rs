@@ -83,6 +83,11 @@ impl Round {
     }
 
     #[inline(always)]
+    fn is_accused(&mut self, value: Value) -> bool {
+        self.mark(value).is_some_and(|mark| *mark >= ON_TRIAL)
+    }
+
+    #[inline(always)]
     fn clear(&mut self, value: Value) {
         if self.is_suspect(value) {
             self.set(value, CLEARED);
@@ -229,33 +234,22 @@ impl Heap {
 
     /// Frees those of the `accused`, which alone are marked as on trial, that only each other hold.
     fn hold_trial(&mut self, round: &mut Round, accused: Vec<Value>) {
-        let is_accused = |round: &mut Round, value| round.mark(value).is_some_and(|mark| *mark >= ON_TRIAL);
         for &container in &accused {
             self.visit(round, container, |round, child| {
-                if is_accused(round, child) {
+                if round.is_accused(child) {
                     self.edit(child, |node| node.count -= 1);
                 }
             });
         }
-        let mut held: Vec<_> = accused.iter().copied().filter(|&each| self.node(each).count > 0).collect();
-        held.iter().for_each(|&container| round.set(container, ACQUITTED));
-        while let Some(container) = held.pop() {
-            round.acquitted.push(container.index());
-            self.visit(round, container, |round, child| {
-                if is_accused(round, child) {
-                    self.edit(child, |node| node.count += 1);
-                    if round.is(child, ON_TRIAL) {
-                        round.set(child, ACQUITTED);
-                        held.push(child);
-                    }
-                }
-            });
-        }
+        self.acquit(round, accused.iter().copied().filter(|&each| self.node(each).count > 0).collect());
+        let is_orphan = |each: &Value| self.is_guarded(*each) && round.is(*each, ON_TRIAL);
+        let orphans = accused.iter().copied().filter(is_orphan).inspect(|&each| self.orphan(each)).collect();
+        self.acquit(round, orphans);
 
         let (used, mut others, mut freed) = (self.memory_used(), Vec::new(), 0);
         for &container in &accused {
             if round.is(container, ON_TRIAL) {
-                others.extend(self.held_by(container).filter(|&each| each.is_counted() && !is_accused(round, each)));
+                others.extend(self.held_by(container).filter(|&each| each.is_counted() && !round.is_accused(each)));
                 let node = self.node(container);
                 if !node.is(Kind::Reference) {
                     self.free_block(node.class, node.data);
@@ -269,6 +263,23 @@ impl Heap {
         self.shelve(freed + others.len());
         round.freed_containers += freed;
         round.freed_bytes += used - self.memory_used();
+    }
+
+    /// Acquits the `held` and all that they reach, and gives back the counts that those have of the accused.
+    fn acquit(&self, round: &mut Round, mut held: Vec<Value>) {
+        held.iter().for_each(|&container| round.set(container, ACQUITTED));
+        while let Some(container) = held.pop() {
+            round.acquitted.push(container.index());
+            self.visit(round, container, |round, child| {
+                if round.is_accused(child) {
+                    self.edit(child, |node| node.count += 1);
+                    if round.is(child, ON_TRIAL) {
+                        round.set(child, ACQUITTED);
+                        held.push(child);
+                    }
+                }
+            });
+        }
     }
 
     /// The container that a node holds now, if any.

@@ -199,6 +199,10 @@ impl Heap {
         }
         let node = self.node(dead);
         if node.is(Kind::Reference) {
+            if self.is_guarded(dead) {
+                self.orphan(dead);
+                return waiting;
+            }
             self.drop_child(Value(node.len), &mut waiting);
             self.drop_child(Value(node.data), &mut waiting);
         }

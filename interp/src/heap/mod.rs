@@ -19,6 +19,7 @@ pub(crate) mod layout;
 mod ledger;
 pub(crate) mod mapping;
 mod objects;
+mod promise;
 mod space;
 mod spelling;
 mod splicing;
@@ -73,6 +74,8 @@ pub struct Heap {
     pub(crate) seed: u32,
     positions: RefCell<[Positions; 4]>,
     pins: RefCell<HashMap<Value, u32>>,
+    /// Guarded promises that nothing else can reach. Each is owned.
+    pub(crate) orphans: RefCell<Vec<Value>>,
     empty_string: Value,
     empty_array: Value,
     /// What a box becomes when not even the slack has room, just before the evaluation fails.
@@ -119,6 +122,7 @@ impl Heap {
             hasher,
             positions: RefCell::default(),
             pins: RefCell::default(),
+            orphans: RefCell::default(),
             empty_string: Value::NIL,
             empty_array: Value::NIL,
             last_resort: Value::NIL,

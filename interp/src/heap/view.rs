@@ -18,6 +18,7 @@ pub enum View<'a> {
     Buffer(&'a [u8]),
     Object(Oid),
     Closure(ClosureView<'a>),
+    Promise,
     Reference,
 }
 
@@ -35,7 +36,7 @@ impl Heap {
                 .or_else(|| self.int(value).map(View::Int))
                 .or_else(|| self.buffer(value).map(View::Buffer)),
         };
-        view.unwrap_or(View::Reference)
+        view.unwrap_or_else(|| if self.promise(value).is_some() { View::Promise } else { View::Reference })
     }
 
     /// The type of `value` as it is stored: a destructed object is still an object.
@@ -75,6 +76,7 @@ impl Heap {
             View::Buffer(_) => "buffer",
             View::Object(_) => "object",
             View::Closure(_) => "function",
+            View::Promise => "promise",
             View::Reference => "reference",
         }
     }

@@ -63,6 +63,8 @@ numbered! {
         27 Throw "SYS_THROW",
         /// `(value)`: raises again the error that a cleanup handler was given.
         28 Rethrow "SYS_RETHROW",
+        /// `(promise)`: gives it. The function is async wherever it can still get here, and this is its promise.
+        29 OwnPromise "SYS_OWN_PROMISE",
     }
 }
 

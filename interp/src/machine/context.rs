@@ -43,9 +43,19 @@ impl Machine {
         self.waiting.count
     }
 
+    pub fn waits_for(&self, key: u64) -> bool {
+        self.waiting.contexts.contains_key(&key)
+    }
+
+    /// Whether the frames that a wait would park are free of calls from the host.
+    pub(super) fn may_wait(&self) -> bool {
+        let mut frames = self.frame_records().iter().rev().take_while(|&frame| &raw const *frame > self.entered_at);
+        self.nesting == 1 || frames.any(|frame| frame.promise_slot().is_some())
+    }
+
     /// Moves the innermost frame, which is interpreted, to the context that is leaving.
     pub(super) fn put_aside(&mut self, frame: Frame) {
-        let anchor = self.registry.get(frame.entry().blueprint_id).map_or(Value::NIL, |blueprint| blueprint.anchor);
+        let anchor = self.anchor_of(frame.entry());
         // SAFETY: these are the frame's slots.
         let slots = unsafe { core::slice::from_raw_parts(frame.slots, frame.plan().frame_size) };
         self.waiting.leaving.stack.extend(slots.iter().copied().chain([self.heap.retain(anchor)]));
@@ -66,7 +76,8 @@ impl Machine {
     }
 
     /// Runs the context that has waited longest for `key`, with `outcome` as the result of the syscall that it waits
-    /// in. This ends as the call that started the context would have: with its result, its error or another wait.
+    /// in. This ends as the call that started the context would have: with its result, its error or another wait. The
+    /// context of an async function gives its promise, even if it waits again.
     /// A [fatal](Error::fatal) outcome cancels the context.
     pub fn resume(&mut self, key: u64, outcome: Result<Value>) -> Result<Value> {
         if self.nesting > 0 {
@@ -100,7 +111,7 @@ impl Machine {
             self.release(anchor);
             self.add_waiting_frames(frame.object, -1);
             let (record, slots) = (self.frame().wrapping_add(1), self.stack_top);
-            self.open_frame(record, frame.plan(), frame.entry(), frame.object, frame.origin);
+            self.open_frame(record, frame.plan(), self.forwarded(frame.entry()), frame.object, frame.origin);
             let saved = context.stack.drain(context.stack.len() - frame.plan().frame_size..);
             // SAFETY: `open_frame` has reserved the record and the slots.
             unsafe {

@@ -93,12 +93,15 @@ impl Machine {
         let allowed = self.limits().nested_calls + if self.reporting { 8 } else { 0 };
         let fits = self.nesting <= allowed && stack_pointer() > floor.saturating_sub(budget / 2);
         self.nesting += 1;
+        let (frame, outer) = (self.frame(), self.entered_at);
+        self.entered_at = frame;
         let mut result = if fits { run(self) } else { Err(too_deep()) };
         match &mut result {
             Err(error) if matches!(error.kind, ErrorKind::Yield(_)) => self.park(error.kind),
             Err(error) => self.report(error),
             Ok(owned) => _ = self.temporary(*owned),
         }
+        self.entered_at = outer;
         self.nesting -= 1;
         if self.nesting == 0 {
             self.retire_dying();

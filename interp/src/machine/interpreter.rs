@@ -41,7 +41,7 @@ impl Machine {
                 Start::Poll => self.pay(1).map_or_else(Start::Fail, |()| Start::Here),
                 Start::Fail(error) if self.frame() < outermost => return Err(error),
                 Start::Return(result) if self.frame() < outermost => return Ok(result),
-                Start::Fail(error) => self.unwind(outermost, error).map(|()| Start::Here)?,
+                Start::Fail(error) => self.unwind(outermost, error)?,
                 Start::Return(result) => {
                     // SAFETY: the innermost frame is interpreted and at a call, which is never a plan's last operation.
                     unsafe {
@@ -296,7 +296,7 @@ impl Machine {
         }
         // SAFETY: the interpreter runs only with a frame.
         let frame = unsafe { &*self.frame() };
-        self.variable_slot(frame.object, usize::from(frame.entry().var_base) + op.x as usize)
+        self.variable_slot(frame.object, self.variable_index(frame.entry(), op.x)?)
     }
 
     /// What `NEXT` finds where it has found no element of an array.

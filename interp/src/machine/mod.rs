@@ -4,9 +4,11 @@ mod calls;
 mod context;
 mod entry;
 mod fast_paths;
+mod forwarding;
 mod frame;
 mod interpreter;
 mod objects;
+mod suspension;
 mod unwind;
 
 use alloc::{boxed::Box, string::String, vec::Vec};
@@ -14,14 +16,16 @@ use core::any::{Any, TypeId};
 use core::ops::{Deref, DerefMut};
 
 pub(crate) use calls::Callee;
+pub(crate) use forwarding::Forwarding;
 pub use frame::{Frame, FrameView};
 pub(crate) use interpreter::Start;
+pub use suspension::SuspendedView;
 
 use crate::heap::layout::Layout;
 use crate::isa::{Assembly, VerifyError};
 use crate::native::Tier;
 use crate::registry::Registry;
-use crate::{Blueprint, BlueprintId, Error, Heap, Hooks, Result, Setup, Syscall, Value};
+use crate::{Blueprint, BlueprintId, Entry, Error, Heap, Hooks, Result, Setup, Syscall, TraceFrame, Value};
 use context::WaitTable;
 
 pub struct Machine {
@@ -46,6 +50,8 @@ pub struct Machine {
     threshold: i32,
     /// Calls from outside the machine that are under way.
     nesting: u32,
+    /// The innermost frame when the latest of them began.
+    entered_at: *mut Frame,
     /// The error hook is running.
     reporting: bool,
     /// What the next `CATCH` receives. Owned.
@@ -54,6 +60,8 @@ pub struct Machine {
     pub(crate) pending: Option<Error>,
     /// The error that a cleanup handler is going to raise again.
     interrupted: Option<Error>,
+    /// The trace of the latest error that an async function has caught.
+    async_trace: Vec<TraceFrame>,
     /// Destructed objects that still have their variables.
     dying: Vec<Value>,
     waiting: WaitTable,
@@ -85,10 +93,12 @@ impl Machine {
             tier: None,
             threshold: i32::MAX,
             nesting: 0,
+            entered_at: frame_floor,
             reporting: false,
             thrown: Value::NIL,
             pending: None,
             interrupted: None,
+            async_trace: Vec::new(),
             dying: Vec::new(),
             waiting: WaitTable::default(),
         };
@@ -157,6 +167,10 @@ impl Machine {
         self.registry.get(id.0)
     }
 
+    fn anchor_of(&self, entry: &Entry) -> Value {
+        self.registry.get(entry.blueprint_id).map_or(Value::NIL, |blueprint| blueprint.anchor)
+    }
+
     pub fn blueprint_named(&self, name: &str) -> Option<BlueprintId> {
         self.registry.named(name)
     }
@@ -189,7 +203,8 @@ impl Machine {
     pub fn audit(&self) -> Result<usize, String> {
         let objects = self.live_objects().map(|oid| self.valid_handle(oid)).chain(self.dying.iter().copied());
         let anchors = objects.filter_map(|handle| self.registry.get(self.object_node(handle).blueprint_id));
-        self.heap.audit(anchors.map(|blueprint| blueprint.anchor).chain(self.waiting.values()).chain([self.thrown]))
+        let others = self.waiting.values().chain([self.thrown]).chain(self.orphans.borrow().clone());
+        self.heap.audit(anchors.map(|blueprint| blueprint.anchor).chain(others))
     }
 }
 

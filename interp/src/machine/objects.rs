@@ -37,7 +37,7 @@ impl Machine {
         let first = if self.nesting > 0 { self.dying.len().saturating_sub(8) } else { 0 };
         for index in (first..self.dying.len()).rev() {
             let handle = self.dying[index];
-            if !self.is_running(Oid(handle.index())) {
+            if !self.has_frames(Oid(handle.index())) {
                 self.dying.swap_remove(index);
                 let blueprint = self.registry.get(self.object_node(handle).blueprint_id);
                 self.heap.release(blueprint.map_or(Value::NIL, |blueprint| blueprint.anchor));
@@ -46,14 +46,21 @@ impl Machine {
         }
     }
 
-    /// Whether any frame, running or waiting, is the object's.
+    /// Whether any frame, running or in the wait table, is the object's.
+    #[inline]
+    pub fn has_frames(&self, oid: Oid) -> bool {
+        self.has_waiting_frames(self.valid_handle(oid)) || self.is_running(oid)
+    }
+
+    /// Whether a frame of the running context is the object's.
     #[inline]
     pub fn is_running(&self, oid: Oid) -> bool {
         let handle = self.valid_handle(oid);
-        self.has_waiting_frames(handle) || self.frame_records().iter().rev().any(|frame| frame.object == handle)
+        self.frame_records().iter().rev().any(|frame| frame.object == handle)
     }
 
-    /// Gives a live object that is not running another blueprint, and variables that are all nil.
+    /// Gives a live object that is not running another blueprint, and variables that are all nil. If it has waiting
+    /// frames, [forward](Machine::forward) its variables first.
     pub fn migrate(&mut self, oid: Oid, id: BlueprintId) -> Result<()> {
         let handle = self.valid_handle(oid);
         let (Some(old), Some(new)) = (self.registry.get(self.moi(oid).blueprint_id), self.registry.get(id.0)) else {

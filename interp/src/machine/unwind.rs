@@ -1,11 +1,14 @@
 //! What happens to an error: it is reported once, and then frames are dropped until one handles it.
 
-use alloc::string::String;
+use alloc::{string::String, vec::Vec};
 
-use super::{Frame, Machine};
+use super::{Frame, Machine, Start};
 use crate::heap::Text;
 use crate::heap::layout::Layout;
 use crate::{Error, ErrorKind, Result, TraceFrame, Value};
+
+/// The most frames that are kept of an error in an async function.
+const ASYNC_TRACE: usize = 24;
 
 impl Machine {
     /// The error that gives `value` to the nearest handler.
@@ -25,7 +28,7 @@ impl Machine {
         error
     }
 
-    fn set_thrown(&mut self, owned: Value) {
+    pub(super) fn set_thrown(&mut self, owned: Value) {
         let old = core::mem::replace(&mut self.thrown, owned);
         self.release(old);
     }
@@ -44,8 +47,8 @@ impl Machine {
 
     /// Gives the error its trace and tells the host, unless that has been done.
     pub fn report(&mut self, error: &mut Error) {
-        if matches!(error.kind, ErrorKind::Yield(_)) {
-            if self.nesting == 1 {
+        if error.is_wait() {
+            if error.kind == ErrorKind::Suspend || self.may_wait() {
                 return;
             }
             *error = Error::new("Cannot wait inside a call that the driver makes.\n");
@@ -53,13 +56,18 @@ impl Machine {
         if core::mem::replace(&mut error.0.reported, true) {
             return;
         }
-        let catches = |frame: &Frame| {
+        let catches = |frame: &&Frame| {
             let source = frame.plan().sources[frame.op_index()];
             source.handler.is_some() && !source.cleanup
         };
-        let caught = error.kind != ErrorKind::Fatal && self.frame_records().iter().rev().any(catches);
-        if !caught {
-            error.0.trace = self.trace();
+        let catcher = self.frame_records().iter().rev().find(catches).filter(|_| error.kind != ErrorKind::Fatal);
+        let caught = catcher.is_some();
+        match catcher {
+            None => error.0.trace = self.trace(),
+            Some(frame) if frame.plan().promise.is_some() => {
+                self.async_trace = self.lines().take(ASYNC_TRACE).collect()
+            }
+            Some(_) => {}
         }
         match error.kind {
             ErrorKind::Thrown if caught => return,
@@ -79,13 +87,17 @@ impl Machine {
     }
 
     /// The running context's frames, innermost first.
-    pub fn trace(&self) -> alloc::vec::Vec<TraceFrame> {
-        let lines = self.frames().map(|frame| {
-            let code = frame.code();
-            let (file, line) = frame.line().map_or((&code.program, 0), |line| (&line.file, line.line));
-            TraceFrame { function: code.name.clone(), program: code.program.clone(), file: file.clone(), line }
-        });
-        lines.collect()
+    pub fn trace(&self) -> Vec<TraceFrame> {
+        self.lines().collect()
+    }
+
+    /// The innermost frames of the latest error that an async function has caught.
+    pub fn take_async_trace(&mut self) -> Vec<TraceFrame> {
+        core::mem::take(&mut self.async_trace)
+    }
+
+    fn lines(&self) -> impl Iterator<Item = TraceFrame> {
+        self.frames().map(|frame| TraceFrame::at(frame.code(), frame.line()))
     }
 
     /// Gets a reported error ready for a handler's `CATCH`, or gives it back if no handler may have it.
@@ -100,16 +112,27 @@ impl Machine {
         Ok(())
     }
 
-    /// Drops interpreted frames until one handles `error` and is left at its handler, or `outermost` is gone.
+    /// Drops interpreted frames until one handles `error` and is left at its handler, an async one waits, or
+    /// `outermost` is gone.
     #[cold]
-    pub(super) fn unwind(&mut self, outermost: *mut Frame, mut error: Error) -> Result<()> {
+    pub(super) fn unwind(&mut self, outermost: *mut Frame, mut error: Error) -> Result<Start> {
+        if error.kind == ErrorKind::Suspend {
+            return Ok(self.suspend_frame().map_or_else(Start::Fail, Start::Return));
+        }
         self.report(&mut error);
         while self.frame() >= outermost {
             // SAFETY: the frames from `outermost` up are running and interpreted.
             let frame = unsafe { *self.frame() };
-            if matches!(error.kind, ErrorKind::Yield(_)) {
+            // A time slice ends for the whole context.
+            let is_interrupted =
+                (error.is_wait() || error.kind == ErrorKind::Fatal) && !self.waiting.between_operations;
+            let promise = if is_interrupted { frame.promise(self) } else { None };
+            promise.inspect(|&promise| (self.hooks.interrupt)(self, promise, &error));
+            if error.is_wait() {
                 self.put_aside(frame);
-                continue;
+                let Some(promise) = promise else { continue };
+                self.park(error.kind);
+                return Ok(Start::Return(self.retain(promise)));
             }
             let source = frame.plan().sources[frame.op_index()];
             if let Some(handler) = source.handler {
@@ -117,7 +140,7 @@ impl Machine {
                     Ok(()) => {
                         // SAFETY: as above.
                         unsafe { (*self.frame()).op = &frame.plan().ops[handler.get() as usize] };
-                        return Ok(());
+                        return Ok(Start::Here);
                     }
                     Err(undelivered) => error = undelivered,
                 }

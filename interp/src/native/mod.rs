@@ -87,6 +87,11 @@ impl Machine {
         blueprints.map(|blueprint| (blueprint.anchor, self.node(blueprint.anchor).count - 1))
     }
 
+    /// Whether what has made native code fail is a wait.
+    pub fn is_leaving(&self) -> bool {
+        self.pending.as_ref().is_some_and(|error| error.is_wait())
+    }
+
     /// What a syscall that is [`Effects::Constant`] gives, as a temporary. It costs no fuel.
     pub fn foresee(&mut self, id: u32, args: &[Value]) -> Option<Value> {
         self.syscalls().get(id as usize).filter(|syscall| syscall.effects == Effects::Constant)?;

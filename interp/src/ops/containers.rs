@@ -148,7 +148,8 @@ impl Heap {
     }
 
     fn referent(&self, reference: Value) -> Result<(Value, Value)> {
-        self.reference(reference).ok_or_else(|| Error::new("Reference is invalid.\n"))
+        let parts = self.reference(reference).filter(|_| self.promise(reference).is_none());
+        parts.ok_or_else(|| Error::new("Reference is invalid.\n"))
     }
 
     /// What a reference names, borrowed.

@@ -57,6 +57,7 @@ fn implementation(intrinsic: Intrinsic) -> (Effects, SyscallFn) {
         Intrinsic::Sqrt => (Pure, owned!(|vm, args| vm.unary(Unary::Sqrt, args[0]))),
         Intrinsic::ThisObject => (ReadsFrames, |vm, _| Ok(vm.valid_handle(vm.current_oid()))),
         Intrinsic::Throw => (Pure, |vm, args| Err(vm.throw(args[0]))),
+        Intrinsic::OwnPromise => (Pure, |_, args| Ok(args[0])),
         Intrinsic::Rethrow => (Pure, |vm, args| Err(vm.rethrow(args[0]))),
     }
 }

@@ -237,7 +237,9 @@ impl Drafts {
         let jumps = (0..self.ops.len()).flat_map(|from| self.targets(from).iter().map(move |&to| (from as u32, to)));
         let variables =
             self.ops.iter().filter(|op| matches!(op.kind, OpKind::LoadVar | OpKind::StoreVar | OpKind::UpdateVar));
+        let names_promise = |op: &&Draft| op.kind == OpKind::Syscall && op.x == isa::Intrinsic::OwnPromise as u32;
         Plan {
+            promise: self.ops.iter().find(names_promise).and_then(|op| op.reads().next()),
             ops: ops.collect(),
             frame_size: self.slots.next_multiple_of(4),
             highest_variable: variables.map(|op| op.x).max().unwrap_or(0),

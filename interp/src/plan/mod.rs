@@ -37,6 +37,8 @@ pub struct Plan {
     pub frame_size: usize,
     /// The highest index that its variable operations have.
     pub highest_variable: u32,
+    /// In an async function, the slot that `SYS_OWN_PROMISE` reads.
+    pub promise: Option<FrameSlot>,
     pub sources: Box<[Source]>,
     pub switches: Box<[Switch]>,
     /// By operation index.

@@ -347,6 +347,8 @@ impl<'m> Builder<'m, '_> {
             && self.graph.insts.len() < FULL_GRAPH
             && recursions <= if self.graph.insts.len() < SMALL_GRAPH { (3 * TINY_BODY / size).min(2) } else { 0 }
             && plan.frame_size <= 256
+            // Its every wait would take the caller out of native code too.
+            && plan.promise.is_none()
             && (size <= TINY_BODY
                 || (is_frequent || self.stress.is_some())
                     && size <= largest

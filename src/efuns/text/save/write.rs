@@ -34,7 +34,7 @@ pub fn write_value(heap: &Heap, value: Value, depth: usize, out: &mut String) ->
             }
             out.push_str("])");
         }
-        View::Buffer(_) | View::Object(_) | View::Closure(_) | View::Reference => {}
+        View::Buffer(_) | View::Object(_) | View::Closure(_) | View::Promise | View::Reference => {}
     }
     Ok(())
 }

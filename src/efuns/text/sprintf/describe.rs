@@ -78,6 +78,7 @@ impl Writer<'_> {
                 self.objects.push((self.out.len(), self.vm.keep(value)));
             }
             View::Closure(closure) => self.closure(closure, indent, depth)?,
+            View::Promise => self.out.push_str("PROMISE"),
             View::Reference => self.out.push_str("ref"),
         }
         Ok(())
