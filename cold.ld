@@ -1,20 +1,40 @@
 /* Code that most scripts never run; see build.rs. Only its place changes. */
 SECTIONS {
+    /* The few vector and stack instructions that the JIT does use. The first pattern that matches decides. */
+    .text.often : {
+        *(.text.*cranelift*[0-9_]vpcmpeqd* .text.*cranelift*[0-9_]vpbroadcastd* .text.*cranelift*[0-9_]vpxor*)
+        *(.text.*cranelift*[0-9_]vpsllq* .text.*cranelift*[0-9_]pcmpeqd* .text.*cranelift*[0-9_]pushq* .text.*cranelift*[0-9_]popq*)
+        *(.text.*cranelift*x64_pxor* .text.*cranelift*x64_psllq* .text.*cranelift*[0-9_]vxorp*)
+    }
     .text.seldom : {
         /* Listings, help and error texts */
         *(.text.*fmt..Debug* .text.*cranelift*Display* .text.*cranelift*to_string* .text.*cranelift*pretty_print*)
         *(.text.*cranelift_assembler_x64*mnemonic* .text.*cranelift_assembler_x64*display* .text.*clap_builder*output*)
-        *(.text.*backtrace* .text.*gimli* .text.*addr2line* .text.*demangle*)
+        *(.text.*backtrace* .text.*gimli* .text.*addr2line* .text.*demangle* .text.*strsim*)
         /* The stages of Cranelift that are off */
         *(.text.*cranelift_codegen*egraph* .text.*cranelift_codegen4opts* .text.*cranelift_codegen8verifier*)
-        *(.text.*cranelift_codegen5write* .text.*regalloc2*fastalloc*)
-        /* Serving a game */
+        *(.text.*cranelift_codegen5write* .text.*cranelift_codegen..write* .text.*regalloc2*fastalloc*)
+        *(.text.*cranelift_frontend*SafepointSpiller*)
+        /* Packed, atomic, single-precision, 16-bit and carrying instructions */
+        *(.text.*assembler_x644inst*[0-9]p[a-z]* .text.*assembler_x644inst*[0-9]v[pfbeir]* .text.*constructor_x64_p*)
+        *(.text.*assembler_x644inst*[0-9]lock_* .text.*constructor_x64_lock_* .text.*constructor_x64_v[pf]*)
+        *(.text.*assembler_x644inst*[bdlnqtvx]p[sd]_* .text.*assembler_x644inst*[bdlntvx]ss_*)
+        *(.text.*assembler_x644inst*[0-9]sbb* .text.*assembler_x644inst*[0-9]adc* .text.*assembler_x644inst*[0-9]ro[lu]*)
+        *(.text.*assembler_x644inst*xchg* .text.*assembler_x644inst*[0-9]cmov*w_* .text.*assembler_x644inst*[bdrlt]w_*)
+        *(.text.*constructor_x64_sbb* .text.*constructor_x64_adc* .text.*constructor_x64_ro* .text.*constructor_x64_*xchg*)
+        /* Serving a game, and the other commands */
         *(.text.*hauki3net* .text.*hauki..net* .text.*hauki5efuns3net* .text.*tokio* .text.*rustls* .text.*webpki*)
         *(.text.*tungstenite* .text.*tracing* .text.*notify* .text._ZN4ring* .text._ZN3mio* .text._ZN4http*)
+        *(.text.*hauki3cli5check* .text.*hauki3cli4game* .text.*hauki6config4read* .text.*3std7process*)
+        *(.text.*world5watch* .text.*world9migration* .text.*world6survey* .text.*world4jobs*)
         *libring-*.rlib:*(.text .text.*)
         /* Large families of efuns */
-        *(.text.*regex* .text.*aho_corasick* .text.*sqlite* .text.*jiff* .text.*miniz* .text.*pwhash* .text.*serde*)
+        *(.text.*regex* .text.*aho_corasick* .text.*sqlite* .text.*jiff* .text.*pwhash* .text.*serde*)
+        *(.text.*zlib_rs* .text.*flate2* .text.*crc32fast* .text.*encoding_rs7variant* .text.*unicode_linebreak*)
+        *(.text.*4sha[123]* .text.*blake2* .text.*3sm3* .text.*3md[45]* .text.*ripemd* .text.*keccak* .text.*blowfish*)
         *(.text.*efuns6editor* .text.*efuns6parser* .text.*efuns8database* .text.*efuns4text6hashes*)
+        *(.text.*efuns10statistics* .text.*efuns7folders* .text.*efuns11compression* .text.*efuns8matrices*)
+        *(.text.*efuns6cycles* .text.*efuns10background* .text.*efuns4text9passwords* .text.*efuns4text9discworld*)
         *libsqlite3_sys-*.rlib:*(.text .text.*)
     }
 } INSERT AFTER .text;

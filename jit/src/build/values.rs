@@ -183,6 +183,9 @@ impl Builder<'_, '_> {
             {
                 self.divide_short(operator, a, divisor, range)
             }
+            None if is_natural && left.1.max(right.1) <= u32::MAX.into() => {
+                self.pure(Inst::new(Op::Short(operator), Rep::Int, &[a, b]).within(range))
+            }
             _ => self.pure(Inst::new(op, Rep::Int, &[a, b]).within(range)),
         };
         self.narrow(result, self.path.block, range);

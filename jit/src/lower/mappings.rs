@@ -54,7 +54,7 @@ impl Lowering<'_> {
                 self.b.ins().brif(is_small, blocks[0], &[], blocks[1], &[]);
                 self.b.switch_to_block(blocks[1]);
                 if large {
-                    self.probe(table, key)
+                    self.probe(table, key, self.graph.constant(inst.args[1]).filter(|_| key == given))
                 } else {
                     by_helper(self)
                 }
@@ -185,16 +185,24 @@ impl Lowering<'_> {
         self.b.ins().jump(table.done, &[slot.into()]);
     }
 
+    fn hash(&mut self, key: ir::Value, constant: Option<i64>) -> ir::Value {
+        let seed = self.target.addresses.mapping_seed;
+        if let Some(bits) = constant {
+            return self.word((bits as u32 >> 3 ^ seed).wrapping_mul(MULTIPLIER).into());
+        }
+        let hash = self.b.ins().ireduce(types::I32, key);
+        let hash = self.b.ins().ushr_imm_u(hash, 3);
+        let hash = self.b.ins().bxor_imm_u(hash, i64::from(seed));
+        let hash = self.b.ins().imul_imm_u(hash, i64::from(MULTIPLIER));
+        self.b.ins().uextend(types::I64, hash)
+    }
+
     /// Walks the index from the key's home.
-    fn probe(&mut self, table: Table, key: ir::Value) {
+    fn probe(&mut self, table: Table, key: ir::Value, constant: Option<i64>) {
         let (head, occupied, taken) = (self.new_block(), self.new_block(), self.new_block());
         let index_len = self.b.ins().ishl_imm_u(table.capacity, 1);
         let index = self.word_at(table.words, index_len);
-        let hash = self.b.ins().ireduce(types::I32, key);
-        let hash = self.b.ins().ushr_imm_u(hash, 3);
-        let hash = self.b.ins().bxor_imm_u(hash, i64::from(self.target.addresses.mapping_seed));
-        let hash = self.b.ins().imul_imm_u(hash, i64::from(MULTIPLIER));
-        let hash = self.b.ins().uextend(types::I64, hash);
+        let hash = self.hash(key, constant);
         let scaled = self.b.ins().imul(hash, index_len);
         let home = self.b.ins().ushr_imm_u(scaled, 32);
         let probe = self.join(head, home);

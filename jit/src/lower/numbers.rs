@@ -25,6 +25,11 @@ impl Lowering<'_> {
         {
             return self.divide_by_constant(operator, args[0], divisor, matches!(inst.op, Op::Natural(_)));
         }
+        if let Op::Short(operator) = inst.op {
+            let [a, b] = [args[0], args[1]].map(|operand| self.b.ins().ireduce(types::I32, operand));
+            let result = if operator == Operator::Div { self.b.ins().udiv(a, b) } else { self.b.ins().urem(a, b) };
+            return self.b.ins().uextend(types::I64, result);
+        }
         let (ins, a) = (self.b.ins(), args[0]);
         match inst.op {
             Op::Int(Operator::Sub) => ins.isub(a, args[1]),

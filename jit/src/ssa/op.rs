@@ -75,6 +75,8 @@ pub enum Op {
     Int(Operator),
     /// `(a, b)`: division, remainder or right shift, unsigned.
     Natural(Operator),
+    /// `(a, b)`: division or remainder of ints that fit in 32 bits, which takes some processors a third of the time.
+    Short(Operator),
     /// `(a, b)`.
     Float(Operator),
     FloatNeg,
