@@ -1,17 +1,62 @@
-//! Runs a command line, and turns its outcome into messages and a status.
+//! The command line. Each subcommand has a file with its flags and its work; this one picks it, and turns its outcome
+//! into a message and a status.
 
-mod arguments;
 mod check;
-mod game;
+mod inspect;
+mod jit;
+mod mudlib;
+mod new;
+mod run;
+mod script;
+mod serve;
+mod style;
 
-use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Parser;
-use hauki::{Error, JitMode, Options, Vm};
+use clap::{CommandFactory, Parser};
+use hauki::Error;
 
-use arguments::{Command, Disasm, Run, Script};
+/// An LPC virtual machine with an x86-64 JIT.
+#[derive(Parser)]
+#[command(name = "hauki", version, defer = true, after_help = EXAMPLES)]
+enum Command {
+    /// Load FILE, call its main(), and run on until no timer is left
+    #[command(after_help = run::EXAMPLES)]
+    Run(run::Run),
+    /// Write a small game to build on
+    #[command(after_help = new::EXAMPLES)]
+    New(new::New),
+    /// Run the game that a FluffOS config file describes
+    #[command(after_help = serve::EXAMPLES)]
+    Serve(serve::Serve),
+    /// Compile files, or a whole mudlib, without running anything
+    #[command(after_help = check::EXAMPLES)]
+    Check(check::Check),
+    /// Print the syntax tree of FILE as JSON
+    #[command(after_help = inspect::AST_EXAMPLES)]
+    Ast(script::Script),
+    /// Print the VTable, constants and bytecode of FILE
+    #[command(after_help = inspect::DISASM_EXAMPLES)]
+    Disasm(inspect::Disasm),
+    /// Print the script that completes hauki's commands in a shell
+    #[command(after_help = COMPLETION_EXAMPLES)]
+    Completions { shell: clap_complete::Shell },
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  hauki run hello.lpc                          Run a script
+  hauki new game && hauki serve game/config    Start a game of your own
+  hauki check --config game/config             Find every compile error in it
+  hauki help run                               See a command's options";
+
+const COMPLETION_EXAMPLES: &str = "\
+Examples:
+  source <(hauki completions bash)
+  hauki completions fish > ~/.config/fish/completions/hauki.fish";
 
 enum Failure {
     Usage(String),
@@ -27,7 +72,7 @@ impl From<Error> for Failure {
 }
 
 pub fn main() -> ExitCode {
-    let (status, message) = match perform(Command::parse()) {
+    let (status, message) = match Command::parse_from(arguments()).perform() {
         Ok(()) => return ExitCode::SUCCESS,
         // Whoever reads the output has seen enough.
         Err(Failure::Vm(Error::Output(cause))) if cause.kind() == io::ErrorKind::BrokenPipe => {
@@ -38,73 +83,39 @@ pub fn main() -> ExitCode {
         Err(Failure::Input(message)) => (1, message),
         Err(Failure::Usage(message)) => (2, message),
     };
-    writeln!(io::stderr(), "error: {message}").ok();
+    style::complain(&message);
     ExitCode::from(status)
 }
 
-fn perform(command: Command) -> Result<(), Failure> {
-    let text = match command {
-        Command::Run(command) => return run(&command),
-        Command::Serve(command) => return game::serve(&command),
-        Command::Check(command) => return check::check(&command),
-        Command::Ast(script) => {
-            let (mut vm, name) = open(&script, Options::default())?;
-            vm.ast_json(&name)? + "\n"
-        }
-        Command::Disasm(Disasm { script, stages, warm }) => {
-            let options = Options { jit: JitMode::Off, output: Box::new(io::sink()), ..Options::default() };
-            let (mut vm, name) = open(&script, options)?;
-            if warm {
-                vm.run(&name)?;
+/// A path in place of a command is a script to run, as the system passes it for `#!/usr/bin/env hauki`.
+fn arguments() -> Vec<OsString> {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    let is_script = |path: &Path| path.components().count() > 1 || mudlib::is_source(path);
+    if arguments.get(1).is_some_and(|first| !first.as_encoded_bytes().starts_with(b"-") && is_script(first.as_ref())) {
+        arguments.splice(1..1, ["run".into(), "--".into()]);
+    }
+    arguments
+}
+
+impl Command {
+    fn perform(self) -> Result<(), Failure> {
+        match self {
+            Self::Run(command) => command.perform(),
+            Self::New(command) => command.perform(),
+            Self::Serve(command) => command.perform(),
+            Self::Check(command) => command.perform(),
+            Self::Ast(script) => inspect::ast(&script),
+            Self::Disasm(command) => command.perform(),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "hauki", &mut script);
+                print(script)
             }
-            vm.disassemble(&name, &stages)?
         }
-    };
-    Ok(io::stdout().write_all(text.as_bytes()).map_err(Error::Output)?)
-}
-
-fn run(command: &Run) -> Result<(), Failure> {
-    let mut options = Options { jit: command.jit.mode(), ..Options::default() };
-    options.eval_limit = command.eval_limit.unwrap_or(options.eval_limit);
-    if !io::stdout().is_terminal() {
-        options.output = Box::new(BufWriter::with_capacity(1 << 16, io::stdout()));
     }
-    let (mut vm, name) = open(&command.script, options)?;
-    let result = vm.run(&name);
-    if command.jit.stats {
-        io::stderr().write_all(vm.stats().as_bytes()).ok();
-    }
-    // The process is about to end, and frees everything at once.
-    std::mem::forget(vm);
-    Ok(result?)
 }
 
-/// A VM for the script's mudlib, and the script's name in that.
-fn open(Script { file, root }: &Script, options: Options) -> Result<(Vm, String), Failure> {
-    let path = real(file)?;
-    if !path.is_file() || !is_source(&path) {
-        return Err(Failure::Usage(format!("{} is not a .lpc or .c file", file.display())));
-    }
-    let root = real(root.as_deref().or(path.parent()).unwrap_or(&path))?;
-    let name = name_in(&root, &path)?;
-    Ok((Vm::new(Options { root: Some(root), ..options })?, name))
-}
-
-fn real(path: &Path) -> Result<PathBuf, Error> {
-    path.canonicalize().map_err(|cause| Error::Setup(format!("open {}", path.display()), cause))
-}
-
-fn is_source(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "lpc" || extension == "c")
-}
-
-/// A file's name in the mudlib. Both paths are real.
-fn name_in(root: &Path, file: &Path) -> Result<String, Failure> {
-    let Ok(inside) = file.strip_prefix(root) else {
-        return Err(Failure::Usage(format!("{} is not inside the root {}", file.display(), root.display())));
-    };
-    let Some(name) = inside.to_str() else {
-        return Err(Failure::Usage(format!("the name of {} is not UTF-8", file.display())));
-    };
-    Ok(format!("/{}", name.replace(std::path::MAIN_SEPARATOR, "/")))
+fn print(text: impl AsRef<[u8]>) -> Result<(), Failure> {
+    let mut output = io::stdout();
+    Ok(output.write_all(text.as_ref()).and_then(|()| output.flush()).map_err(Error::Output)?)
 }

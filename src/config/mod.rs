@@ -121,6 +121,18 @@ impl Config {
         }
     }
 
+    /// A relative mudlib directory starts at the working directory. If the master is not there but is found from
+    /// `folder`, that of the config file, the directory starts there instead.
+    pub fn find_mudlib_from(&mut self, folder: &Path) {
+        let master = self.text(Text::MasterFile).trim_start_matches('/');
+        let has_master = |root: &Path| ["", ".lpc", ".c"].iter().any(|end| root.join([master, end].concat()).is_file());
+        let written = Path::new(self.text(Text::MudlibDirectory));
+        let beside = folder.join(written);
+        if !has_master(written) && has_master(&beside) {
+            self.set_text(Text::MudlibDirectory, beside.to_string_lossy().into_owned());
+        }
+    }
+
     /// Where a file that a setting names is: a relative path starts at the mudlib.
     pub fn mudlib_path(&self, path: impl AsRef<Path>) -> PathBuf {
         Path::new(self.text(Text::MudlibDirectory)).join(path)

@@ -66,9 +66,9 @@ fn broken_missing_and_circular_parents_are_named() {
     assert!(status == 1 && stderr.contains("5 of 5 files failed"), "{stderr}");
     for expected in [
         "it inherits itself",
-        "./bad.c:1:9: error: syntax error",
-        "./heir.c:1:9: error: cannot inherit `/bad`: it has errors",
-        "./orphan.c:1:9: error: cannot inherit `/gone`: there is no such file",
+        "bad.c:1:9: error: syntax error",
+        "heir.c:1:9: error: cannot inherit `/bad`: it has errors",
+        "orphan.c:1:9: error: cannot inherit `/gone`: there is no such file",
     ] {
         assert_eq!(stdout.matches(expected).count(), 1, "{expected}\n{stdout}");
     }
@@ -87,8 +87,24 @@ fn files_need_no_config() {
     let (status, stdout, stderr) = check(&files, &["a/x.c", "y.lpc", "a", "-I", "/sys", "-DY=2"]);
     assert_eq!((status, stdout.as_str(), stderr.as_str()), (0, "", "2 files checked: no errors, 0 warnings\n"));
     for (args, expected) in
-        [(&["gone.c"][..], 1), (&["a/sys"], 1), (&["z.txt"], 2), (&[], 2), (&["y.lpc", "--root=a"], 2)]
+        [(&["gone.c"][..], 1), (&["a/sys"], 1), (&["z.txt"], 2), (&[], 1), (&["y.lpc", "--root=a"], 2)]
     {
         assert_eq!(check(&files, args).0, expected, "{args:?}");
+    }
+}
+
+#[test]
+fn misspelled_keywords_and_files_get_suggestions() {
+    let files = [
+        ("type.c", "strng name;"),
+        ("statement.c", "int f() { retrun 1; }"),
+        ("include/rooms.h", ""),
+        ("header.c", "#include <Rooms.h>"),
+        ("std/monster.lpc", ""),
+        ("heir.c", "inherit \"/std/monstr\";"),
+    ];
+    let stdout = check(&files, &[]).1;
+    for suggestion in ["string", "return", "rooms.h", "/std/monster"] {
+        assert!(stdout.contains(&format!("; did you mean `{suggestion}`?")), "{stdout}");
     }
 }

@@ -1,25 +1,15 @@
 //! The starter world, played from start to finish.
 
 use std::fs;
-use std::path::Path;
+use std::process::Command;
 
 use crate::rig::{Client, Game, tcp};
 
-fn copy(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap).filter(|entry| entry.file_name() != "save") {
-        match entry.file_type().unwrap().is_dir() {
-            true => copy(&entry.path(), &to.join(entry.file_name())),
-            false => _ = fs::copy(entry.path(), to.join(entry.file_name())).unwrap(),
-        }
-    }
-}
-
 /// On free ports, and with quick hearts.
 fn start() -> Game {
-    let (folder, world) = (tempfile::tempdir().unwrap(), Path::new("examples/starter"));
-    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join(world), &folder.path().join(world));
-    let config = fs::read_to_string(folder.path().join(world).join("config")).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    assert!(Command::new(env!("CARGO_BIN_EXE_hauki")).arg("new").arg(folder.path()).output().unwrap().status.success());
+    let config = fs::read_to_string(folder.path().join("config")).unwrap();
     let config = config.replace(" 4000", " 0").replace(" 4080", " 0").replace("msec : 1000", "msec : 10");
     fs::write(folder.path().join("config"), config.replace("cost : 2000000", "cost : 60000000")).unwrap();
     Game::start(folder, &[])
@@ -56,6 +46,6 @@ fn two_players_meet_fight_and_come_back() {
     game.signal("TERM");
     again.until("You have been saved");
     assert!(game.process.wait().unwrap().success());
-    let save = fs::read_to_string(game.folder.path().join("examples/starter/lib/save/bob.o")).unwrap();
+    let save = fs::read_to_string(game.folder.path().join("lib/save/bob.o")).unwrap();
     assert!(save.contains("\"$6$") && save.contains("/rooms/shore") && !save.contains(password), "{save}");
 }
