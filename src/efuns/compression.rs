@@ -107,7 +107,7 @@ fn convert_file(
     let done = files.read(&from, MAX_FILE).and_then(convert).and_then(|bytes| {
         vm.charge(bytes.len() * 4 + 4096);
         files.replace(&to, &bytes)?;
-        if from == to { Ok(()) } else { files.root()?.remove_file(&from) }
+        files.retire(&from, &to)
     });
     Ok(done.is_ok().into())
 }

@@ -175,10 +175,19 @@ impl Files {
         let written = file.write_all(bytes).and_then(|()| file.sync_data());
         written.and_then(|()| root.rename(&draft, root, path)).inspect_err(|_| {
             root.remove_file(&draft).ok();
-        })?;
+        })
+    }
+
+    /// Removes `old`, if it is there, once `new` has taken its place by [`Files::replace`]. That does not wait for the
+    /// new name to reach the disk, so a power cut could otherwise leave neither.
+    pub fn retire(&self, old: &MudPath, new: &MudPath) -> io::Result<()> {
+        let root = self.root()?;
+        if old == new || root.symlink_metadata(old).is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
+            return Ok(());
+        }
         // Some file systems cannot sync a folder, and the file is in place all the same.
-        root.open(format!(".{}", path.split().0)).and_then(|folder| folder.sync_all()).ok();
-        Ok(())
+        root.open(format!(".{}", new.split().0)).and_then(|folder| folder.sync_all()).ok();
+        root.remove_file(old)
     }
 
     /// A file for the compiler.

@@ -23,7 +23,7 @@ efuns! {
     "mixed restore_variable(string)", Pure => restore_variable;
     /// Saves this object's variables, but not `nosave` ones, in the file NAME.o, and gives a positive measure of their
     /// size. Without a name, gives the text instead. Of the flags, 1 also saves those that are 0, and 2 writes
-    /// NAME.o.gz. The file is on the disk when it returns, and a save that fails leaves the old one whole.
+    /// NAME.o.gz. A failure, even of power, leaves the old file or the new one, whole.
     "mixed save_object(string|int?, int?)", Any => save_object;
     /// Loads this object's variables from NAME.o or NAME.o.gz, and gives 1, or 0 if there is no such file. Variables
     /// that the file lacks become 0, unless the flag is set. A damaged file is an error, and changes nothing.
@@ -130,10 +130,7 @@ fn save_object(vm: &mut Machine, args: &Args) -> Result<Value> {
 fn write_file(files: &Files, paths: &[MudPath; 2], text: Vec<u8>, compress: bool) -> io::Result<()> {
     let (fresh, stale) = (&paths[usize::from(compress)], &paths[usize::from(!compress)]);
     files.replace(fresh, &if compress { gzip(text)? } else { text })?;
-    match if stale == fresh { Ok(()) } else { files.root()?.remove_file(stale) } {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
-        _ => Ok(()),
-    }
+    files.retire(stale, fresh)
 }
 
 fn read_file(files: &Files, [plain, compressed]: &[MudPath; 2]) -> io::Result<Vec<u8>> {
