@@ -152,6 +152,10 @@ impl Registry {
         self.blueprints.get((id as usize).wrapping_sub(1))?.as_deref()
     }
 
+    pub fn next_id(&self) -> BlueprintId {
+        BlueprintId(self.blueprints.len() as u32 + 1)
+    }
+
     pub fn named(&self, name: &str) -> Option<BlueprintId> {
         self.by_name.get(name).copied()
     }
@@ -168,7 +172,7 @@ impl Registry {
         heat: i32,
     ) -> Result<BlueprintId, VerifyError> {
         let Assembly { name, var_count, vtable } = assembly;
-        let id = BlueprintId(self.blueprints.len() as u32 + 1);
+        let id = self.next_id();
         let mut new_bodies = HashMap::new();
         let mut entries = Vec::with_capacity(vtable.len());
         for (slot, function) in vtable.iter().enumerate() {

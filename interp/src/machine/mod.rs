@@ -171,6 +171,11 @@ impl Machine {
         self.registry.get(entry.blueprint_id).map_or(Value::NIL, |blueprint| blueprint.anchor)
     }
 
+    /// Ids rise, and none is used twice.
+    pub fn next_blueprint(&self) -> BlueprintId {
+        self.registry.next_id()
+    }
+
     pub fn blueprint_named(&self, name: &str) -> Option<BlueprintId> {
         self.registry.named(name)
     }
