@@ -1,10 +1,12 @@
 /* Code that most scripts never run; see build.rs. Only its place changes. */
 SECTIONS {
-    /* The few vector and stack instructions that the JIT does use. The first pattern that matches decides. */
+    /* What every run uses of the families below. The first pattern that matches decides. */
     .text.often : {
         *(.text.*cranelift*[0-9_]vpcmpeqd* .text.*cranelift*[0-9_]vpbroadcastd* .text.*cranelift*[0-9_]vpxor*)
         *(.text.*cranelift*[0-9_]vpsllq* .text.*cranelift*[0-9_]pcmpeqd* .text.*cranelift*[0-9_]pushq* .text.*cranelift*[0-9_]popq*)
         *(.text.*cranelift*x64_pxor* .text.*cranelift*x64_psllq* .text.*cranelift*[0-9_]vxorp*)
+        *(.text.*cranelift*[0-9_]vpor* .text.*constructor_x64_pcmpeq* .text.*SafepointSpiller5clear*)
+        *(.text.*begin_short_backtrace* .text.*get_required_usage_from* .text.*jiff*Timestamp3now*)
     }
     .text.seldom : {
         /* Listings, help and error texts */
@@ -14,9 +16,9 @@ SECTIONS {
         /* The stages of Cranelift that are off */
         *(.text.*cranelift_codegen*egraph* .text.*cranelift_codegen4opts* .text.*cranelift_codegen8verifier*)
         *(.text.*cranelift_codegen5write* .text.*cranelift_codegen..write* .text.*regalloc2*fastalloc*)
-        *(.text.*cranelift_frontend*SafepointSpiller*)
+        *(.text.*cranelift_frontend*SafepointSpiller* .text.*regalloc2*checker* .text.*alias_analysis* .text.*jit3ssa5print*)
         /* Packed, atomic, single-precision, 16-bit and carrying instructions */
-        *(.text.*assembler_x644inst*[0-9]p[a-z]* .text.*assembler_x644inst*[0-9]v[pfbeir]* .text.*constructor_x64_p*)
+        *(.text.*assembler_x644inst*[0-9]p[a-z]* .text.*assembler_x644inst*[0-9]v[pfber]* .text.*constructor_x64_p*)
         *(.text.*assembler_x644inst*[0-9]lock_* .text.*constructor_x64_lock_* .text.*constructor_x64_v[pf]*)
         *(.text.*assembler_x644inst*[bdlnqtvx]p[sd]_* .text.*assembler_x644inst*[bdlntvx]ss_*)
         *(.text.*assembler_x644inst*[0-9]sbb* .text.*assembler_x644inst*[0-9]adc* .text.*assembler_x644inst*[0-9]ro[lu]*)
@@ -24,9 +26,10 @@ SECTIONS {
         *(.text.*constructor_x64_sbb* .text.*constructor_x64_adc* .text.*constructor_x64_ro* .text.*constructor_x64_*xchg*)
         /* Serving a game, and the other commands */
         *(.text.*hauki3net* .text.*hauki..net* .text.*hauki5efuns3net* .text.*tokio* .text.*rustls* .text.*webpki*)
+        *(.text.*untrusted* .text.*data_encoding* .text.*3sys7process* .text.*miniz* .text.*clap_builder5error*)
         *(.text.*tungstenite* .text.*tracing* .text.*notify* .text._ZN4ring* .text._ZN3mio* .text._ZN4http*)
         *(.text.*hauki3cli5check* .text.*hauki3cli4game* .text.*hauki6config4read* .text.*3std7process*)
-        *(.text.*world5watch* .text.*world9migration* .text.*world6survey* .text.*world4jobs*)
+        *(.text.*world5watch* .text.*world9migration* .text.*world6survey*)
         *libring-*.rlib:*(.text .text.*)
         /* Large families of efuns */
         *(.text.*regex* .text.*aho_corasick* .text.*sqlite* .text.*jiff* .text.*pwhash* .text.*serde*)

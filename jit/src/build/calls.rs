@@ -5,9 +5,7 @@ use std::mem::offset_of;
 
 use hauki_interp::isa::{Access, Operator, Origin, TypeSet};
 use hauki_interp::native::helpers::Helper;
-use hauki_interp::native::{
-    BODY_NATIVE, Body, CallLine, ENTRY_BODY, Frame, Header, Kind, MAX_INLINE_DEPTH, REGISTER_ARGUMENTS, closure,
-};
+use hauki_interp::native::{BODY_NATIVE, Body, CallLine, ENTRY_BODY, Frame, Header, Kind, REGISTER_ARGUMENTS, closure};
 use hauki_interp::plan::{self, Operand, Relation, Seen, Site, Target};
 use hauki_interp::{BlueprintId, Entry, ObjectNode, Tag, Value};
 
@@ -16,18 +14,6 @@ use super::{Activation, Builder};
 use crate::Reason;
 use crate::ssa::{Inst, Op, Places, Rep, Val, Width};
 
-/// With this many instructions, only tiny bodies are inlined. Cranelift needs a millisecond for each hundred.
-const LARGE_GRAPH: usize = 1500;
-/// With this many, no function is inlined into itself.
-const SMALL_GRAPH: usize = 400;
-/// A function that has come to this many gains too little from being compiled again inside its caller.
-const LARGE_CALLEE: usize = 300;
-const TINY_BODY: usize = 8;
-const LARGEST_BODY: usize = 60;
-/// A call costs little beside a loop, so a body with one is inlined only if it is this small.
-const LARGEST_LOOPING_BODY: usize = 32;
-/// With this many instructions, nothing more is inlined.
-const FULL_GRAPH: usize = 20_000;
 const MOST_BOUND: u16 = 16;
 
 impl<'m> Builder<'m, '_> {
@@ -328,33 +314,6 @@ impl<'m> Builder<'m, '_> {
         self.finish_call(op);
     }
 
-    fn should_inline(&self, site: &Site, callee: &Entry) -> bool {
-        let Some(plan) = callee.body().plan().filter(|_| callee.body().calls.get() > 0) else { return false };
-        let size = plan.ops.len();
-        let is_frequent =
-            site.count.get() >= 16 && site.count.get() >= self.frame().scope.sample.body().calls.get() / 32;
-        let largest = if plan.loops.is_empty() { LARGEST_BODY } else { LARGEST_LOOPING_BODY };
-        let recursions = self.frames.iter().filter(|frame| std::ptr::eq(frame.plan, plan)).count();
-        // A constant string can fold much of it away.
-        let is_text = |arg: &plan::Arg| match arg.operand() {
-            Operand::Constant(value) => self.machine.str(value).is_some(),
-            Operand::Slot(slot) => self.known_text(self.get(slot)).is_some(),
-        };
-        let is_large = (self.request.size_of)(callee.body()) > LARGE_CALLEE
-            && !site.args.iter().rev().take(callee.code().parameters.len()).any(is_text);
-        self.frames.len() <= MAX_INLINE_DEPTH
-            && !is_large
-            && self.graph.insts.len() < FULL_GRAPH
-            && recursions <= if self.graph.insts.len() < SMALL_GRAPH { (3 * TINY_BODY / size).min(2) } else { 0 }
-            && plan.frame_size <= 256
-            // Its every wait would take the caller out of native code too.
-            && plan.promise.is_none()
-            && (size <= TINY_BODY
-                || (is_frequent || self.stress.is_some())
-                    && size <= largest
-                    && self.graph.insts.len() + 8 * size <= LARGE_GRAPH)
-    }
-
     /// The values of the callee's parameters, or `None` if the rest are too many to collect in line.
     fn parameters(&mut self, callee: &Entry, args: &[Val]) -> Option<Vec<Val>> {
         let code = callee.code();
@@ -419,8 +378,8 @@ impl<'m> Builder<'m, '_> {
         self.path.slots.resize(base + plan.frame_size, self.nil);
         self.path.slots[base + 1..][..parameters.len()].copy_from_slice(parameters);
         self.path.published = self.path.published.min(self.frames.len());
-        let (pending, returned) = Default::default();
-        self.frames.push(Activation { plan, scope, index: 0, base, chain, pending, returned });
+        let ((pending, returned), share) = (Default::default(), op.site().map_or(0.0, |site| self.share_of(site)));
+        self.frames.push(Activation { plan, scope, index: 0, base, chain, share, pending, returned });
 
         let outer = (self.tolerant, std::mem::take(&mut self.fallbacks));
         self.walk(0, plan.ops.len() - 1, None);

@@ -10,6 +10,7 @@ mod conditions;
 mod containers;
 mod foresight;
 mod frames;
+mod inlining;
 mod invariants;
 mod loops;
 mod memory;
@@ -90,6 +91,8 @@ struct Activation<'m> {
     base: usize,
     /// Names the chain of calls that led here, the same in every pass.
     chain: u32,
+    /// How often it is entered, for each time that the busiest call of the outermost frame is made.
+    share: f32,
     /// The paths that wait at each operation.
     pending: BTreeMap<usize, Vec<Path>>,
     /// The paths that have returned, each with its result in the caller's slot.
@@ -195,7 +198,16 @@ impl<'m, 'l> Builder<'m, 'l> {
         self.receive(plan);
         let scope = self.root_scope();
         let (pending, returned) = Default::default();
-        self.frames.push(Activation { plan, scope, index: start, base: 0, chain: 0, pending, returned });
+        self.frames.push(Activation {
+            plan,
+            scope,
+            index: start,
+            base: 0,
+            chain: 0,
+            share: inlining::root_share(self.entry.body(), plan),
+            pending,
+            returned,
+        });
         self.check_root_entry();
         let checks = self.check_room();
         self.goto(start);

@@ -59,7 +59,9 @@ impl Graph {
 
     fn op_text(op: Op) -> String {
         match op {
-            Op::Int(operator) | Op::Natural(operator) | Op::Float(operator) => operator.name().into(),
+            Op::Int(operator) | Op::Natural(operator) | Op::Short(operator) | Op::Float(operator) => {
+                operator.name().into()
+            }
             Op::Compare(relation) => format!("{relation:?}").to_lowercase(),
             Op::Is(test) => test_name(test),
             Op::Guard(test, answer) => format!("guard {}{}", if answer { "" } else { "not " }, test_name(test)),
