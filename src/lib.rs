@@ -33,6 +33,9 @@ mod world;
 pub use efuns::reference as efun_reference;
 pub use error::{Error, Result};
 pub use hauki_interp::{Limits, TraceFrame};
+#[cfg(feature = "server")]
+#[doc(hidden)]
+pub use net::telnet;
 pub use options::{JitMode, Options, Stages};
 pub use vm::convert::{Arguments, Buffer, FromLpc, IntoLpc, Serde, Spread, Value};
 pub use vm::{AsyncHostFunction, Builder, Caller, Function, HostFunction, HostResult, Object, SharedVm, Vm};

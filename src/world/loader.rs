@@ -18,6 +18,8 @@ use crate::config::Int;
 
 /// Programs that inherit one from the next, whatever the config allows: each takes some of the stack.
 pub(super) const MAX_INHERIT_DEPTH: usize = 100;
+/// Enough for a look at the clock after each compilation, since its headers and macros can make any of them long.
+const COMPILATION_FUEL: usize = 1 << 20;
 const EXTENSIONS: [&str; 2] = [".lpc", ".c"];
 
 /// A program that the machine has registered.
@@ -128,6 +130,7 @@ pub(super) fn build(
     let mut parents = Parents::default();
     let compile_with = |vm: &mut Machine, parents: &mut Parents| {
         let name = |_: &Machine| format!("compile {}", source.path);
+        vm.charge(COMPILATION_FUEL);
         activity::span(vm, Task::Compilation, name, |vm| {
             with_compiler(vm, parents, |compiler, host| compiler.compile(source, host))
         })
