@@ -67,6 +67,7 @@ impl Writer<'_, '_> {
         match self.choices.below(if nesting < 3 && self.room > 0 { 24 } else { 14 }) {
             4 | 8 => return self.interfere(nesting),
             3 if self.afford(40) => self.probe(),
+            7 if self.afford(4) => self.sweep(),
             2 if self.choices.one_in(3) => {
                 let (sort, more) = self.choices.pick(&[(Sort::Array, "({ #i })"), (Sort::String, "\"x\"")]);
                 let (place, cut) = (self.place(sort), self.choices.pick(&["1..", "0..<2", "0..3", "phase & 1.."]));
@@ -153,6 +154,48 @@ impl Writer<'_, '_> {
             self.line(format!("digest = digest * 31 + (digest >> 40) + {value};"));
         }
         self.line("}");
+    }
+
+    /// A tight loop over an array or the rows of a table, which in the late rounds may run off an end.
+    fn sweep(&mut self) {
+        let (array, table) = (self.variable(Sort::Array, true), self.variable(Sort::Table, true));
+        let scope = self.locals.len();
+        let [at, low, high, row] = [(); 4].map(|()| self.add_local(Sort::Int, false));
+        self.locals.truncate(scope);
+        let slips = ["0", "0", "(phase == 17)", "(phase > 19)", "-(phase == 21)", "(phase == 22) * #c"];
+        let [first, last, shift] = [(); 3].map(|()| self.choices.pick(&slips));
+        let head = self.choices.pick(&[
+            "int @ = LOW; @ < HIGH; @++",
+            "int @ = LOW; @ <= HIGH - 1; @++",
+            "int @ = HIGH - 1; @ >= LOW; @--",
+            "int @ = HIGH - 1; @ > LOW - 1; @--",
+        ]);
+        let mut body = String::new();
+        for _ in 0..=self.choices.below(3) {
+            let source = self.choices.pick(&[
+                "ARRAY[@]",
+                "ARRAY[@ - 1]",
+                "ARRAY[@ + 1]",
+                "ARRAY[@ + ROW]",
+                "TABLE[ROW][@]",
+                "TABLE[ROW + 1][@ - 1]",
+            ]);
+            let form = self.choices.pick(&[
+                "digest = digest * 31 + ?;",
+                "digest = digest * 31 + ?;",
+                "? = @;",
+                "if (@ & 1) digest += ?;",
+                "if (ROW >= 0) digest ^= ?;",
+                "if (? == 5) break;",
+                "TABLE[@ & 1] = ARRAY; digest += ?;",
+            ]);
+            body += &(form.replace('?', source) + "\n");
+        }
+        let code = format!(
+            "{{ int LOW = 1 - {first}, HIGH = 3 + {last}, ROW = {shift};\ncaught = catch {{\nfor ({head}) {{\n{body}}}\n}}; }}"
+        );
+        let names = [("LOW", low), ("HIGH", high), ("ROW", row), ("ARRAY", array), ("TABLE", table), ("@", at)];
+        self.emit(&names.iter().fold(code, |code, (role, name)| code.replace(role, name)), 0);
     }
 
     /// Reads a place before and after something that may write to it under another name.
