@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 
 use super::operator::{BinaryOperator, UnaryOperator};
 use super::report::Position;
-use super::{BaseType, Modifiers};
+use super::{BaseType, Modifiers, Type};
 
 #[derive(Serialize)]
 #[serde(tag = "type")]
@@ -91,7 +91,7 @@ pub struct Parameter<'a> {
 #[derive(Clone, Copy)]
 pub struct TypeName<'a> {
     pub base: BaseType,
-    /// Empty unless `base` is a class.
+    /// Empty unless `base` is a class, or a promise of one.
     pub class: &'a str,
     pub array: bool,
 }
@@ -101,8 +101,8 @@ impl Serialize for TypeName<'_> {
         if self.base == BaseType::Unknown && !self.array {
             return serializer.serialize_none();
         }
-        let words = [self.base.name(), self.class, if self.array { "*" } else { "" }];
-        serializer.serialize_str(&words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "))
+        let text = Type { base: self.base, array: self.array }.to_string();
+        serializer.serialize_str(&text.replacen("class", &format!("class {}", self.class), 1))
     }
 }
 
@@ -323,12 +323,22 @@ pub enum ExpressionKind<'a> {
     },
     #[serde(rename = "FunctionExpression")]
     Function {
+        #[serde(rename = "async", skip_serializing_if = "std::ops::Not::not")]
+        is_async: bool,
         parameters: Vec<Parameter<'a>>,
         body: Vec<Statement<'a>>,
     },
     #[serde(rename = "CatchExpression")]
     Catch {
         body: Vec<Statement<'a>>,
+    },
+    #[serde(rename = "AsyncCatchExpression")]
+    AsyncCatch {
+        body: Vec<Statement<'a>>,
+    },
+    #[serde(rename = "AwaitExpression")]
+    Await {
+        argument: Expression<'a>,
     },
     #[serde(rename = "TimeExpression")]
     Time {

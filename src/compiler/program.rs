@@ -93,7 +93,9 @@ pub struct Function {
     pub name: Arc<str>,
     /// The path of the program that declares it.
     pub program: Arc<str>,
+    /// What a call gives: for an async function, a promise.
     pub returns: Type,
+    pub is_async: bool,
     pub parameters: Vec<Parameter>,
     /// The last parameter collects the remaining arguments.
     pub collects_rest: bool,

@@ -8,10 +8,12 @@ use super::{BaseType, Type};
 ///
 /// A parameter lists the types that it accepts. `?` after it makes it optional, `= x` gives a
 /// default that the compiler fills in (an integer, a string in quotes, or a call of an efun without
-/// arguments), and a final `...` accepts any more arguments.
+/// arguments), and a final `...` accepts any more arguments. A result of `T|promise` is a promise
+/// where the last parameter is left out.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Signature {
     pub returns: Type,
+    pub has_promise_form: bool,
     pub name: String,
     pub parameters: Vec<EfunParameter>,
     pub variadic: bool,
@@ -34,6 +36,15 @@ pub enum Omitted {
 }
 
 impl Signature {
+    /// What a call gives that has this many arguments, if that is known.
+    pub fn result(&self, arguments: Option<usize>) -> Type {
+        match arguments {
+            None if self.has_promise_form => Type::MIXED,
+            Some(count) if self.has_promise_form && count < self.parameters.len() => Type::PROMISE,
+            _ => self.returns,
+        }
+    }
+
     /// How many arguments a call must spell out.
     pub fn required(&self) -> usize {
         self.parameters.iter().take_while(|parameter| parameter.omitted == Omitted::Error).count()
@@ -51,9 +62,10 @@ impl FromStr for Signature {
 fn parse(text: &str) -> Option<Signature> {
     let (head, list) = text.trim().strip_suffix(')')?.split_once('(')?;
     let (returns, name) = head.split_at(head.rfind([' ', '*'])? + 1);
-    let returns = match parse_types(returns)?[..] {
-        [only] => only,
-        _ => Type::MIXED,
+    let (returns, has_promise_form) = match parse_types(returns)?[..] {
+        [only] => (only, false),
+        [usual, Type::PROMISE] => (usual, true),
+        _ => (Type::MIXED, false),
     };
     let (list, variadic) = list.trim_end().strip_suffix("...").map_or((list, false), |list| (list, true));
     let mut in_string = false;
@@ -66,7 +78,7 @@ fn parse(text: &str) -> Option<Signature> {
         .filter(|parameter| !matches!(*parameter, "" | "void"))
         .map(parse_parameter)
         .collect::<Option<_>>()?;
-    Some(Signature { returns, name: name.to_owned(), parameters, variadic })
+    Some(Signature { returns, has_promise_form, name: name.to_owned(), parameters, variadic })
 }
 
 fn parse_parameter(text: &str) -> Option<EfunParameter> {
@@ -93,7 +105,11 @@ fn parse_types(text: &str) -> Option<Vec<Type>> {
         .map(|text| {
             let name = text.trim().trim_end_matches('*').trim_end();
             // No one class is meant, and the checker has no type for "any class".
-            let base = if name == "class" { BaseType::Mixed } else { BaseType::named(name)? };
+            let base = match name {
+                "class" => BaseType::Mixed,
+                "promise" => Type::PROMISE.base,
+                _ => BaseType::named(name)?,
+            };
             Some(Type { base, array: text.contains('*') })
         })
         .collect()

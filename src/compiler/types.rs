@@ -30,9 +30,23 @@ pub enum BaseType {
     Function,
     Buffer,
     Class(ClassId),
+    Promise(Payload),
+}
+
+/// The type that a promise gives, which is never a promise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Payload {
+    /// The index of a base type among [`BaseType::PLAIN`], and whether it is an array of that.
+    Plain(u8, bool),
+    Class(ClassId, bool),
 }
 
 impl BaseType {
+    const PLAIN: [Self; 10] = {
+        use BaseType::*;
+        [Mixed, Unknown, Void, Int, Float, String, Object, Mapping, Function, Buffer]
+    };
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Unknown => "unknown",
@@ -46,14 +60,12 @@ impl BaseType {
             Self::Function => "function",
             Self::Buffer => "buffer",
             Self::Class(_) => "class",
+            Self::Promise(_) => "promise",
         }
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        use BaseType::*;
-        [Unknown, Mixed, Void, Int, Float, String, Object, Mapping, Function, Buffer]
-            .into_iter()
-            .find(|base| base.name() == name)
+        Self::PLAIN.into_iter().find(|base| base.name() == name)
     }
 }
 
@@ -75,6 +87,7 @@ impl Type {
     pub const MAPPING: Self = Self::of(BaseType::Mapping);
     pub const FUNCTION: Self = Self::of(BaseType::Function);
     pub const BUFFER: Self = Self::of(BaseType::Buffer);
+    pub const PROMISE: Self = Self::of(BaseType::Promise(Payload::Plain(0, false)));
     pub const ARRAY: Self = Self::MIXED.array_of();
 
     pub const fn of(base: BaseType) -> Self {
@@ -84,11 +97,40 @@ impl Type {
     pub const fn array_of(self) -> Self {
         Self { base: self.base, array: true }
     }
+
+    /// The type of a promise that is resolved with a value of this type.
+    pub fn promised(self) -> Self {
+        let payload = match self.base {
+            BaseType::Promise(payload) if !self.array => payload,
+            BaseType::Class(id) => Payload::Class(id, self.array),
+            BaseType::Promise(_) | BaseType::Void | BaseType::Unknown => Payload::Plain(0, self.array),
+            base => {
+                Payload::Plain(BaseType::PLAIN.iter().position(|&each| each == base).unwrap_or(0) as u8, self.array)
+            }
+        };
+        Self::of(BaseType::Promise(payload))
+    }
+
+    /// What a promise of this type gives.
+    pub fn awaited(self) -> Option<Self> {
+        match self.base {
+            _ if self.array => None,
+            BaseType::Promise(Payload::Plain(index, array)) => {
+                Some(Self { base: BaseType::PLAIN[index as usize], array })
+            }
+            BaseType::Promise(Payload::Class(id, array)) => Some(Self { base: BaseType::Class(id), array }),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.base.name(), if self.array { " *" } else { "" })
+        f.write_str(self.base.name())?;
+        if let Some(payload) = Self::of(self.base).awaited().filter(|&payload| payload != Self::MIXED) {
+            write!(f, "<{payload}>")?;
+        }
+        f.write_str(if self.array { " *" } else { "" })
     }
 }
 
@@ -106,6 +148,7 @@ impl Modifiers {
     pub const NOSAVE: Self = Self(16);
     pub const NOMASK: Self = Self(32);
     pub const VARARGS: Self = Self(64);
+    pub const ASYNC: Self = Self(128);
     /// All that say who may use a name.
     pub const ACCESS: Self = Self(Self::PUBLIC.0 | Self::RESTRICTED.0);
     /// All that keep other objects from calling a function.
@@ -129,6 +172,7 @@ impl Modifiers {
             (Self::NOSAVE, "nosave"),
             (Self::NOMASK, "nomask"),
             (Self::VARARGS, "varargs"),
+            (Self::ASYNC, "async"),
         ]
         .into_iter()
         .filter_map(move |(modifier, name)| self.has(modifier).then_some(name))

@@ -38,6 +38,7 @@ mod os_environment;
 mod parser;
 pub mod prelude;
 mod programs;
+mod promises;
 mod random;
 mod reference;
 mod shortcuts;
@@ -108,6 +109,7 @@ pub const FAMILIES: &[Family] = &[
     Family { title: "The network", efuns: net::server::EFUNS },
     Family { title: "Messages", efuns: messages::EFUNS },
     Family { title: "Timers", efuns: timers::EFUNS },
+    Family { title: "Promises", efuns: promises::EFUNS },
     Family { title: "Users and privileges", efuns: identities::EFUNS },
     Family { title: "Files", efuns: files::EFUNS },
     Family { title: "Folders", efuns: folders::EFUNS },

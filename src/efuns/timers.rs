@@ -2,19 +2,20 @@
 
 use std::time::Duration;
 
-use hauki_interp::{Args, Machine, Result, Value};
+use hauki_interp::{Args, Machine, Result, Value, View};
 
 use super::calls::function;
 use super::text::sprintf::describe;
-use crate::world::Hosted;
 use crate::world::timers::{self, CallOut, Key};
+use crate::world::{Hosted, promises};
 
 efuns! {
     /// Calls a closure, or a function of this object, after that many seconds and with the same `this_player()`.
-    /// Gives a positive handle. The call-out of a closure belongs to the closure's owner, and ends with it.
-    "int call_out(string|function, int|float, ...)", ReadsFrames => call_out;
+    /// Gives a positive handle. The call-out of a closure belongs to the closure's owner, and ends with it. With
+    /// the seconds alone, it gives a promise that is fulfilled after them, or rejected if the call-out is removed.
+    "int|promise call_out(string|function|int|float, int|float?, ...)", ReadsFrames => call_out;
     /// The same as `call_out`.
-    "int call_out_walltime(string|function, int|float, ...)", ReadsFrames => call_out;
+    "int|promise call_out_walltime(string|function|int|float, int|float?, ...)", ReadsFrames => call_out;
     /// The whole seconds until a call-out, this object's, given by its handle or as the next of that name; or -1.
     "int find_call_out(int|string)", ReadsFrames => find_call_out;
     /// Cancels a call-out and gives what `find_call_out` would have. Without an argument it cancels all of this object's.
@@ -31,12 +32,27 @@ efuns! {
 }
 
 fn call_out(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let function = function(vm, args, 0)?;
-    let delay = Duration::from_millis((args.number(vm, 1)? * 1000.0).round() as u64);
+    if !args.has(1) {
+        return pause(vm, delay(vm, args, 0)?);
+    }
+    let (function, delay) = (function(vm, args, 0)?, delay(vm, args, 1)?);
     let Some(this) = vm.this_object() else { return Ok(Value::ZERO) };
     // So a simul_efun can set call-outs for its callers.
     let owner = vm.closure(function).map(|closure| closure.owner()).filter(|&owner| vm.is_alive(owner));
     timers::call_out(vm, owner.unwrap_or(this), function, delay, args.rest(2)).map(|handle| vm.new_int(handle))
+}
+
+fn delay(vm: &Machine, args: &Args, index: usize) -> Result<Duration> {
+    Ok(Duration::from_millis((args.number(vm, index)? * 1000.0).round() as u64))
+}
+
+fn pause(vm: &mut Machine, delay: Duration) -> Result<Value> {
+    let promise = promises::create(vm)?;
+    match vm.this_object() {
+        Some(this) => _ = timers::call_out(vm, this, promise, delay, &[])?,
+        None => promises::reject_with(vm, promise, "call_out was removed"),
+    }
+    Ok(promise)
 }
 
 fn find(vm: &Machine, args: &Args) -> Result<Option<Key>> {
@@ -73,7 +89,11 @@ fn call_out_info(vm: &mut Machine, _: &Args) -> Result<Value> {
     // Describing a closure can run LPC, which can change the timers.
     let rows: Vec<_> = timers::call_outs(vm, None).map(row).collect();
     let rows = rows.into_iter().map(|[owner, function, seconds]| {
-        let name = if vm.closure(function).is_some() { describe(vm, function)? } else { function };
+        let name = match vm.view(function) {
+            View::Closure(_) => describe(vm, function)?,
+            View::Promise => vm.new_string("<timer>")?,
+            _ => function,
+        };
         vm.new_array(&[owner, name, seconds])
     });
     let rows = rows.collect::<Result<Vec<_>>>()?;

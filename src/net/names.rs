@@ -7,7 +7,6 @@ use hauki_interp::{Machine, Result, Value, fail};
 
 use super::Net;
 use super::reactor::Event;
-use crate::config::Int;
 use crate::world::callbacks::Callback;
 use crate::world::{Hosted, commands, evaluation};
 
@@ -70,8 +69,7 @@ pub fn resolve(vm: &mut Machine, question: String, function: Value) -> Result<i6
     if let Err(cause) = look_up(&mut world.net, Asker::Request(key), question) {
         fail!("resolve(): {cause}.");
     }
-    let player = world.commands.player.filter(|_| world.config.flag(Int::ThisPlayerInCallOut));
-    let request = (Callback::new(vm, function, &[])?, vm.pin(vm.handle_or_zero(player)));
+    let request = (Callback::new(vm, function, &[])?, vm.pin(commands::player_for_later(vm)));
     let names = &mut vm.world_mut().net.names;
     names.requests.insert(key, request);
     names.next_key += 1;

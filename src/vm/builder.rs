@@ -189,6 +189,7 @@ impl Builder {
             master: Default::default(),
             net: Default::default(),
             objects: Default::default(),
+            promises: Default::default(),
             symbols: Default::default(),
             timers: Timers::new(options.heart_beat),
             serving: false,

@@ -2,30 +2,45 @@
 
 use std::time::{Duration, Instant};
 
+use hauki_interp::Value;
 use hauki_interp::isa::Origin;
 
 use super::Vm;
 use crate::compiler::Diagnostic;
+use crate::world::promises::{self, Status};
 use crate::world::{self, Hosted, World, budget, calls, commands, jobs, loader, master, timers};
 use crate::{Error, Limits, Stages, native};
 
+fn stuck() -> hauki_interp::Result<Value> {
+    Err(hauki_interp::Error::new("main() is waiting for a promise that nothing is left to settle.\n"))
+}
+
 impl Vm {
-    /// Loads a script and calls its `main()`, with the master as `this_player()`, then runs the timers.
+    /// Loads a script and calls its `main()`, with the master as `this_player()`, then runs the timers. If
+    /// `main()` is async, its rejection ends the script as an error does.
     pub fn run(&mut self, name: &str) -> Result<(), Error> {
-        let missing = self.scoped(|vm| {
+        let main = self.scoped(|vm| {
             let master = master::object(vm)?;
             commands::as_player(vm, Some(master), |vm| {
-                let Some(script) = loader::load(vm, name)? else { return Ok(Some("the object")) };
+                let Some(script) = loader::load(vm, name)? else { return Ok(Err("the object")) };
                 vm.pin(vm.valid_handle(script));
                 vm.world_mut().console.script = Some(script);
                 let main = vm.new_symbol("main")?;
-                Ok(calls::call_named(vm, script, main, &[], Origin::Driver)?.is_none().then_some("main() in"))
+                let result = calls::call_named(vm, script, main, &[], Origin::Driver)?.ok_or("main() in");
+                Ok(result.map(|result| vm.promise(result).map(|_| vm.pin(result))))
             })
         })?;
-        match missing {
-            Some(what) => Err(Error::NotFound(format!("{what} {name}"))),
-            None => self.run_timers(),
+        let promise = main.map_err(|what| Error::NotFound(format!("{what} {name}")))?;
+        let mut result = self.run_timers_for(promise);
+        if let Some(promise) = promise {
+            result =
+                result.and_then(|()| self.scoped(|vm| promises::outcome(vm, promise).unwrap_or_else(stuck).map(drop)));
+            self.machine.unpin(promise);
         }
+        if matches!(result, Ok(()) | Err(Error::Shutdown(_))) {
+            promises::report_remaining(&mut self.machine);
+        }
+        result
     }
 
     /// Has whatever runs or waits in [`Self::run`] at that time fail, and every later evaluation at its first poll. No
@@ -39,10 +54,19 @@ impl Vm {
         *self.machine.limits()
     }
 
-    /// Runs call-outs, heart beats and the callbacks of `async_*` until none is left. After an error, call it again to
-    /// go on with the rest.
+    /// Runs call-outs, heart beats, async functions and the callbacks of `async_*` until none is left. After an error,
+    /// call it again to go on with the rest.
     pub fn run_timers(&mut self) -> Result<(), Error> {
+        self.run_timers_for(None)
+    }
+
+    /// Stops early if the promise of `main()` is rejected.
+    fn run_timers_for(&mut self, main: Option<Value>) -> Result<(), Error> {
         loop {
+            promises::sweep(&mut self.machine);
+            if main.is_some_and(|promise| promises::status(&self.machine, promise) == Status::Rejected) {
+                return Ok(());
+            }
             let World { timers, jobs, budget, .. } = self.machine.world_mut();
             let (wait, left) = (timers.wait(), budget.until_deadline());
             if left.is_zero() && (wait.is_some() || jobs.are_pending()) {

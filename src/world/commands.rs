@@ -9,7 +9,7 @@ use hauki_interp::{Heap, Machine, Oid, Result, Value};
 use super::activity::{self, Task};
 use super::objects::Objects;
 use super::{Hosted, World, calls, inventory, messages, shadows};
-use crate::config::{Config, Text};
+use crate::config::{Config, Int, Text};
 use crate::net::users;
 
 #[derive(Default)]
@@ -97,6 +97,12 @@ pub fn as_player<T>(vm: &mut Machine, player: Option<Oid>, job: impl FnOnce(&mut
         vm.world_mut().commands.player = player;
         job(vm)
     })
+}
+
+/// What `this_player()` is to be in a callback that is set now: a handle, or 0.
+pub fn player_for_later(vm: &Machine) -> Value {
+    let world = vm.world();
+    vm.handle_or_zero(world.commands.player.filter(|_| world.config.flag(Int::ThisPlayerInCallOut)))
 }
 
 /// Makes `oid` living and the player, and with `greets` has everything near it offer its commands.

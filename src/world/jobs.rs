@@ -10,8 +10,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use hauki_interp::{Machine, Result, Value, fail};
 
-use super::{Hosted, commands, evaluation};
-use crate::config::Int;
+use super::{Hosted, commands, evaluation, promises};
 
 const MAX_PENDING: usize = 10_000;
 
@@ -33,7 +32,7 @@ pub struct Jobs {
     lanes: [Option<Sender<(u64, Work)>>; 2],
     findings: Option<(Sender<Done>, Receiver<Done>)>,
     done: VecDeque<Done>,
-    /// Pinned arrays: the player, the function, then its further arguments. With each, the bytes that its job counts for.
+    /// Pinned arrays: the player, the function or a promise, then its further arguments. With each, the bytes that its job counts for.
     callbacks: HashMap<u64, (Value, usize)>,
     last_id: u64,
     waker: Arc<OnceLock<Waker>>,
@@ -91,21 +90,21 @@ impl Drop for Jobs {
     }
 }
 
-/// Queues `work`. `callback` is a closure, then the arguments that it takes after the finding. Until that runs, the
-/// job counts against the memory limit for `bytes`.
+/// Queues `work`. `callback` is a closure, then the arguments that it takes after the finding. If it is empty,
+/// this gives a promise of the finding instead. Until then the job counts against the memory limit for `bytes`.
 pub fn start(
     vm: &mut Machine,
     (lane, bytes): (Lane, usize),
     callback: &[Value],
     work: impl FnOnce() -> Finding + Send + 'static,
-) -> Result<()> {
+) -> Result<Value> {
     let world = vm.world();
     if world.jobs.callbacks.len() >= MAX_PENDING {
         fail!("Too many asynchronous requests: the limit is {MAX_PENDING}.");
     }
     vm.afford(bytes)?;
-    let player = vm.handle_or_zero(world.commands.player.filter(|_| world.config.flag(Int::ThisPlayerInCallOut)));
-    let call = vm.new_array(&[&[player], callback].concat())?;
+    let promise = callback.is_empty().then(|| promises::create(vm)).transpose()?;
+    let call = vm.new_array(&[&[commands::player_for_later(vm)], promise.as_slice(), callback].concat())?;
     let (heap, world) = vm.split::<super::World>();
     let jobs = &mut world.jobs;
     jobs.last_id += 1;
@@ -115,7 +114,7 @@ pub fn start(
     }
     jobs.callbacks.insert(id, (heap.pin(call), bytes));
     heap.count_outside(bytes as isize);
-    Ok(())
+    Ok(promise.unwrap_or(Value::ZERO))
 }
 
 /// Runs the callback of the first finished job, if [`Jobs::wait`] has found one.
@@ -126,7 +125,12 @@ pub fn run_first(vm: &mut Machine) -> Result<()> {
     vm.count_outside(-(bytes as isize));
     let call = vm.array(vm.keep(pinned)).unwrap_or_default().to_vec();
     vm.unpin(pinned);
-    let ([player, function, extra @ ..], found) = (&call[..], finding(vm)?) else { return Ok(()) };
+    let ([player, function, extra @ ..], found) = (&call[..], finding(vm)) else { return Ok(()) };
+    if vm.promise(*function).is_some() {
+        vm.world_mut().promises.external += 1;
+        return promises::conclude(vm, *function, found);
+    }
+    let found = found?;
     if vm.closure(*function).is_none_or(|closure| !vm.is_alive(closure.owner())) {
         return Ok(());
     }

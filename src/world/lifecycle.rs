@@ -4,7 +4,7 @@ use hauki_interp::{Error, Machine, Oid, Result, Value, fail};
 
 use super::boot::Vital;
 use super::calls::{self, Apply};
-use super::{Hosted, commands, evaluation, identities, inventory, loader, shadows, timers};
+use super::{Hosted, commands, evaluation, identities, inventory, loader, promises, shadows, timers};
 use crate::efuns::editor;
 use crate::net::{sockets, users};
 
@@ -181,6 +181,7 @@ fn disconnect(vm: &mut Machine, oid: Oid) {
 /// The last step, for an empty object. It runs no LPC.
 fn remove(vm: &mut Machine, oid: Oid) {
     inventory::leave(vm, oid);
+    promises::abandon(vm, oid, "destructed");
     disconnect(vm, oid);
     if vm.world().objects[oid].extra.is_some() {
         users::forget(vm, oid);

@@ -53,7 +53,12 @@ pub fn consult(
         return Ok(None);
     }
     let args = args(vm)?;
-    vm.apply(master, name, &args, Origin::Driver)
+    let answer = vm.apply(master, name, &args, Origin::Driver)?;
+    // Any promise would pass for a yes.
+    if answer.is_some_and(|answer| vm.promise(answer).is_some()) && question.starts_with("valid_") {
+        return Err(hauki_interp::Error::new(format!("The master's {question}() cannot be async.\n")));
+    }
+    Ok(answer)
 }
 
 /// The answer of a mudlib's master, which is 0 if it lacks the function. `None` if there is no such master.

@@ -8,7 +8,7 @@ use hauki_interp::{BlueprintId, ClosureView, Machine, Oid, Result, Value, fail};
 
 use super::calls::{self, Apply};
 use super::loader::{self, Blueprint};
-use super::{Hosted, commands};
+use super::{Hosted, commands, promises};
 use crate::compiler::{Program, Source, Variable};
 
 /// What a closure runs once its code no longer fits its owner.
@@ -134,7 +134,7 @@ fn mend_closures(vm: &mut Machine, owners: &HashSet<Oid>, closures: Closures) ->
             super::function(vm, owner, &entry.code().name).map(|each| (BlueprintId(each.blueprint_id), each.slot));
         let old_code = vm.forwarded_blueprint(BlueprintId(entry.blueprint_id), owner).map(|id| (id, entry.slot));
         // A function that waits must be able to finish with the closures that it has made.
-        let follows = closures == Closures::Follow || vm.has_frames(owner);
+        let follows = closures == Closures::Follow || vm.has_frames(owner) || promises::is_suspended_in(vm, owner);
         let (id, slot) = match namesake.or(old_code).filter(|_| follows) {
             Some(found) => found,
             None => (stale_blueprint(vm)?, 0),
@@ -204,6 +204,7 @@ fn replace_programs(vm: &mut Machine) -> Result<()> {
             (None, Entry::Occupied(entry)) => Arc::clone(entry.get()),
             (None, Entry::Vacant(entry)) => entry.insert(loader::register_unnamed(vm, to.clone())?).clone(),
         };
+        promises::abandon(vm, oid, "given another program");
         let values = switch(vm, oid, &blueprint)?;
         let kept = values.into_iter().skip(variable_base).take(to.variables.len());
         kept.enumerate().try_for_each(|(index, value)| vm.set_variable(oid, index, value))?;

@@ -23,6 +23,7 @@ pub mod master;
 pub mod messages;
 pub mod migration;
 pub mod objects;
+pub mod promises;
 pub mod reload;
 pub mod shadows;
 mod sources;
@@ -61,6 +62,7 @@ pub struct World {
     pub migrations: migration::Migrations,
     pub net: crate::net::Net,
     pub objects: objects::Objects,
+    pub promises: promises::Promises,
     pub symbols: calls::Symbols,
     pub timers: timers::Timers,
     /// It runs a game, where an error is reported and the rest goes on.
@@ -80,7 +82,7 @@ impl World {
         poll: crate::vm::poll,
         route: calls::route,
         error: evaluation::report,
-        interrupt: |_, _, _| (),
+        interrupt: promises::interrupt,
         object_name,
     };
 

@@ -12,7 +12,7 @@ use hauki_interp::{Machine, Oid, Result, Value, fail};
 
 use super::activity::{self, Task};
 use super::calls::{self, Apply};
-use super::{Hosted, World, commands, evaluation, identities, migration};
+use super::{Hosted, World, commands, evaluation, identities, migration, promises};
 use crate::config::Int;
 
 /// How far game time may lag in a script. Without a bound, a chain of `call_out(f, 0)` would hold back every later timer.
@@ -31,7 +31,7 @@ pub struct Key {
 }
 
 enum Timer {
-    /// `call` is a pinned array: the player, the function, then the arguments.
+    /// `call` is a pinned array: the player, the function or a promise, then the arguments.
     CallOut {
         owner: Oid,
         call: Value,
@@ -39,6 +39,8 @@ enum Timer {
         chain: u64,
     },
     HeartBeat(Oid),
+    /// Stands for all the waiters of promises that have settled.
+    Deliveries,
     /// Work of the driver's own, and the time until it is done again.
     Chore(fn(&mut Machine), Duration),
 }
@@ -71,6 +73,7 @@ pub struct Timers {
     max_lag: Duration,
     /// That of the call-out that is running.
     chain: u64,
+    deliveries: Option<Key>,
 }
 
 impl Timers {
@@ -95,6 +98,18 @@ impl Timers {
     pub fn add_chore(&mut self, period: Duration, job: fn(&mut Machine)) {
         let key = self.key_after(period);
         self.queue.insert(key, Timer::Chore(job, period));
+    }
+
+    /// Has promises deliver after the timers that are due now, until that is stopped.
+    pub fn start_deliveries(&mut self) {
+        if self.deliveries.is_none() {
+            let key = self.key_after(Duration::ZERO);
+            self.queue.insert(*self.deliveries.insert(key), Timer::Deliveries);
+        }
+    }
+
+    pub fn stop_deliveries(&mut self) {
+        self.deliveries.take().and_then(|key| self.queue.remove(&key));
     }
 
     pub fn owner_of(&self, key: Key) -> Option<Oid> {
@@ -137,15 +152,14 @@ fn pending(vm: &Machine, oid: Oid) -> Option<&Pending> {
     vm.world().objects[oid].extra.as_ref().map(|extra| &extra.timers)
 }
 
-/// Schedules a call of a closure or a named function, and gives its handle.
+/// Schedules a call of a closure or a named function, or the fulfilment of a promise, and gives its handle.
 pub fn call_out(vm: &mut Machine, owner: Oid, function: Value, delay: Duration, args: &[Value]) -> Result<i64> {
     let world = vm.world();
     let chain = if delay.is_zero() { world.timers.chain + 1 } else { 0 };
     if chain > world.config.size(Int::CallOutZeroNestLevel).max(1) as u64 {
         fail!("Nesting call_out(0) level limit exceeded: {}", chain - 1);
     }
-    let player = world.commands.player.filter(|_| world.config.flag(Int::ThisPlayerInCallOut));
-    let head = [vm.handle_or_zero(player), function];
+    let head = [commands::player_for_later(vm), function];
     let call = vm.pin(vm.new_array_from(head.len() + args.len(), head.into_iter().chain(args.iter().copied()))?);
     vm.count_outside(CALL_OUT_BYTES);
     let World { timers, objects, .. } = vm.world_mut();
@@ -163,7 +177,7 @@ pub fn call_outs(vm: &Machine, owner: Option<Oid>) -> impl Iterator<Item = CallO
     let all = owner.is_none().then(|| queue.iter()).into_iter().flatten();
     own.filter_map(|key| queue.get_key_value(key)).chain(all).filter_map(move |(&key, timer)| match *timer {
         Timer::CallOut { owner, call, .. } => Some(CallOut { key, owner, function: *vm.array(call)?.get(1)? }),
-        Timer::HeartBeat(_) | Timer::Chore(..) => None,
+        Timer::HeartBeat(_) | Timer::Deliveries | Timer::Chore(..) => None,
     })
 }
 
@@ -173,11 +187,16 @@ pub fn cancel(vm: &mut Machine, key: Key) {
         Some(Timer::CallOut { owner, call, .. }) => {
             timers.due.remove(&key.handle);
             objects[owner].extra_mut().timers.call_outs.remove(&key);
+            if let Some(&[_, promise]) = vm.array(call)
+                && vm.promise(promise).is_some()
+            {
+                promises::reject_with(vm, promise, "call_out was removed");
+            }
             vm.unpin(call);
             vm.count_outside(-CALL_OUT_BYTES);
         }
         Some(Timer::HeartBeat(oid)) => objects[oid].extra_mut().timers.heart = None,
-        Some(Timer::Chore(..)) | None => {}
+        Some(Timer::Deliveries | Timer::Chore(..)) | None => {}
     }
 }
 
@@ -227,6 +246,7 @@ pub fn fire_due(vm: &mut Machine) -> Result<()> {
         fire_first(vm)?;
         migration::settle(vm)?;
         vm.release_to(mark);
+        promises::sweep(vm);
         let world = vm.world_mut();
         if world.timers.wait() != Some(Duration::ZERO) || world.jobs.are_pending() {
             return Ok(());
@@ -259,11 +279,18 @@ pub fn fire_first(vm: &mut Machine) -> Result<()> {
             job(vm);
             Ok(())
         }
+        Timer::Deliveries => {
+            timers.catch_up();
+            promises::deliver_next(vm)
+        }
         Timer::CallOut { owner, call, chain } => {
             timers.catch_up();
             let call = vm.array(vm.keep(call)).unwrap_or_default().to_vec();
-            cancel(vm, key);
             let [player, function, ref args @ ..] = call[..] else { return Ok(()) };
+            if vm.promise(function).is_some() {
+                return promises::resolve(vm, function, Value::ZERO).map(|()| cancel(vm, key));
+            }
+            cancel(vm, key);
             if vm.closure(function).is_some_and(|closure| !vm.is_alive(closure.owner())) {
                 return Ok(());
             }

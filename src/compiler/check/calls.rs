@@ -124,6 +124,7 @@ impl<'a> Checker<'a, '_> {
             name: name.into(),
             program: self.path.clone(),
             returns: Type::UNKNOWN,
+            is_async: false,
             parameters: Vec::new(),
             collects_rest: false,
             defined: false,

@@ -102,6 +102,7 @@ impl<'a> Checker<'a, '_> {
     #[inline(never)]
     pub(super) fn anonymous_function(
         &mut self,
+        is_async: bool,
         parameters: &'a [ast::Parameter<'a>],
         body: &'a [ast::Statement<'a>],
         at: Position,
@@ -109,7 +110,7 @@ impl<'a> Checker<'a, '_> {
         let frame = self.inner_frame(self.frame.checks_types, |checker| {
             checker.require_parameter_types(parameters);
             checker.parameters(parameters, parameters);
-            checker.function_body(body);
+            if is_async { checker.async_body(body, Type::MIXED, at) } else { checker.function_body(body) }
         });
         self.anonymous(frame, Vec::new(), at)
     }

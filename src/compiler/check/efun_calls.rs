@@ -143,7 +143,8 @@ impl<'a> Checker<'a, '_> {
             }
             Lowering::Scan(_) => return self.error(at, format!("`{}` can only be called directly", efun.name)),
         };
-        self.call_or_compute((&efun.name, callee), arguments, typing::usable(efun.signature.returns), at)
+        let returns = efun.signature.result((!arguments.iter().any(Node::is_spread)).then_some(arguments.len()));
+        self.call_or_compute((&efun.name, callee), arguments, typing::usable(returns), at)
     }
 
     /// In a default argument, `this_object()` is the object that made the call.

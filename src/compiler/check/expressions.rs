@@ -49,8 +49,10 @@ impl<'a> Checker<'a, '_> {
             Syntax::Functional { body } => self.functional(body, at),
             Syntax::Positional { number } => self.positional(usize::from(*number), at),
             Syntax::Capture { argument } => self.capture(argument, at),
-            Syntax::Function { parameters, body } => self.anonymous_function(parameters, body, at),
+            Syntax::Function { is_async, parameters, body } => self.anonymous_function(*is_async, parameters, body, at),
             Syntax::Catch { body } => Node::new(Kind::Catch(self.inner_block(body)), Type::MIXED, at),
+            Syntax::AsyncCatch { body } => self.async_catch(body, at),
+            Syntax::Await { argument } => self.await_expression(argument, at),
             Syntax::Time { body } => self.time_expression(body, at),
         }
     }
@@ -262,7 +264,7 @@ impl<'a> Checker<'a, '_> {
 
     /// The statements inside an expression, which `break` and `continue` cannot leave.
     #[inline(never)]
-    fn inner_block(&mut self, body: &'a [ast::Statement<'a>]) -> Vec<Statement> {
+    pub(super) fn inner_block(&mut self, body: &'a [ast::Statement<'a>]) -> Vec<Statement> {
         let inside = Surroundings { may_break: false, may_continue: false, ..self.frame.surroundings };
         self.surrounded(inside, |checker| checker.block(body))
     }

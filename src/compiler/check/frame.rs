@@ -9,6 +9,8 @@ pub struct Frame<'a> {
     pub body: Body,
     pub returns: Type,
     pub checks_types: bool,
+    /// In an async function, the local that holds its promise.
+    pub promise: Option<LocalId>,
     /// For `(: expression :)`.
     pub functional: Option<Functional>,
     pub surroundings: Surroundings,
@@ -55,6 +57,7 @@ impl Frame<'_> {
             body: Body::default(),
             returns,
             checks_types,
+            promise: None,
             functional: None,
             surroundings: Surroundings::default(),
             in_default: false,

@@ -5,6 +5,7 @@
 //! only inside a function that declares its return type.
 
 mod appends;
+mod asynchrony;
 mod broadcasts;
 mod calls;
 mod closures;
@@ -159,7 +160,8 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn declared_type(&mut self, name: TypeName<'_>, at: Position) -> Type {
-        if matches!(name.base, BaseType::Class(id) if self.layout.class(id).is_none()) {
+        let named = Type::of(name.base).awaited().map_or(name.base, |payload| payload.base);
+        if matches!(named, BaseType::Class(id) if self.layout.class(id).is_none()) {
             return self.undefined_class(name.class, at).ty;
         }
         written_type(name)
@@ -198,6 +200,9 @@ impl<'a> Checker<'a, '_> {
             if modifiers.has(Modifiers::VARARGS) {
                 self.error(at, "a variable cannot be `varargs`");
             }
+            if modifiers.has(Modifiers::ASYNC) {
+                self.error(at, "only a function can be `async`");
+            }
             match self.layout.variable(name).map(|(_, earlier)| earlier.modifiers) {
                 Some(earlier) if earlier.has(Modifiers::HIDDEN) => {}
                 Some(earlier) if earlier.has(Modifiers::NOMASK) => {
@@ -232,7 +237,8 @@ impl<'a> Checker<'a, '_> {
         let declaration = Function {
             name: function.name.into(),
             program: self.path.clone(),
-            returns: written_type(function.returns),
+            returns: asynchrony::call_type(function, written_type(function.returns)),
+            is_async: function.modifiers.has(Modifiers::ASYNC),
             parameters: parameters.collect(),
             collects_rest: function.parameters.last().is_some_and(|last| last.rest),
             defined,
@@ -246,7 +252,9 @@ impl<'a> Checker<'a, '_> {
         if returns != Type::UNKNOWN {
             self.require_parameter_types(&function.parameters);
         }
+        self.require_same_asynchrony(function);
         if let Some(earlier) = self.layout.function(function.name).map(|slot| slot.function)
+            && let returns = asynchrony::call_type(function, returns)
             && ![returns, earlier.returns].contains(&Type::UNKNOWN)
             && !typing::compatible(returns, earlier.returns)
         {
@@ -268,7 +276,11 @@ impl<'a> Checker<'a, '_> {
         let returns = if self.old_types { Type::UNKNOWN } else { returns };
         let initializer = std::mem::replace(&mut self.frame, Frame::new(returns, returns != Type::UNKNOWN));
         self.parameters(&function.parameters, self.defaults_of(function));
-        self.function_body(body);
+        if function.modifiers.has(Modifiers::ASYNC) {
+            self.async_body(body, written_type(function.returns), function.at);
+        } else {
+            self.function_body(body);
+        }
         let frame = std::mem::replace(&mut self.frame, initializer);
         let code = self.emit(function.name, frame, function.at);
         self.layout.define(function.name, code);

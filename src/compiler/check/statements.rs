@@ -83,13 +83,16 @@ impl<'a> Checker<'a, '_> {
 
     #[inline(never)]
     fn returned(&mut self, argument: Option<&'a Expression<'a>>, at: Position) -> Node {
-        let Some(argument) = argument else { return Node::int(0, at) };
+        let Some(argument) = argument else { return self.fulfilling(Node::int(0, at)) };
         let (value, returns) = (self.expression(argument), self.frame.returns);
-        let fits = returns != Type::VOID && typing::compatible(returns, value.ty);
+        // An async function adopts a promise that it returns.
+        let adopts = self.frame.promise.is_some() && value.ty.awaited().is_some();
+        let wanted = if adopts { returns.promised() } else { returns };
+        let fits = wanted != Type::VOID && typing::compatible(wanted, value.ty);
         if !fits {
             self.require(fits, value.ty, argument.at, &format!("this function returns {returns}, not"));
         }
-        typing::convert_number(value, returns)
+        self.fulfilling(typing::convert_number(value, returns))
     }
 
     #[inline(never)]

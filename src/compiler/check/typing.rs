@@ -35,6 +35,7 @@ pub fn compatible(a: Type, b: Type) -> bool {
         || is_any(b)
         || is_number(a) && is_number(b)
         || a.array && b.array && compatible(Type::of(a.base), Type::of(b.base))
+        || a.awaited().zip(b.awaited()).is_some_and(|(a, b)| compatible(a, b))
 }
 
 /// The type of `a operator b`, or `None` if no values of those types have a result.

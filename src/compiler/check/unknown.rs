@@ -27,6 +27,10 @@ impl Checker<'_, '_> {
         if !self.report.is_full() && self.layout.private_function(name).is_some() {
             return self.report.error(at, format!("the inherited function `{name}` is private"));
         }
+        if matches!(name, "await" | "acatch") {
+            self.outside_async(name, at);
+            return Reported;
+        }
         if !self.host.dialect().has_efun(name) {
             return self.report.error(at, format!("{complaint} `{name}`; the options or packages leave that efun out"));
         }

@@ -7,7 +7,7 @@ use crate::compiler::ast::{
 };
 use crate::compiler::lex::{Keyword, Kind};
 use crate::compiler::operator::BinaryOperator;
-use crate::compiler::{BaseType, ClassId, Modifiers};
+use crate::compiler::{BaseType, ClassId, Modifiers, Type};
 
 pub const STAR: Kind = Kind::Operator(BinaryOperator::Multiply);
 
@@ -18,6 +18,9 @@ impl<'a> Parser<'a, '_> {
         }
         let start = self.next;
         let (mut modifiers, is_static) = self.modifiers()?;
+        if modifiers.has(Modifiers::ASYNC) && matches!(self.peek(), Kind::Colon | Kind::Keyword(Keyword::Inherit)) {
+            return Err(self.error("only a function can be `async`"));
+        }
         if self.next > start && self.eat(Kind::Colon) {
             if modifiers.has(Modifiers::VARARGS) {
                 self.report.error(self.tokens[start].at, "a label cannot hold `varargs`");
@@ -65,6 +68,7 @@ impl<'a> Parser<'a, '_> {
                     modifiers = modifiers | modifier;
                 }
                 Kind::Name if self.text() == "static" && self.peek_at(1).is_word() => is_static = true,
+                Kind::Name if self.at_async() => modifiers = modifiers | Modifiers::ASYNC,
                 _ => return Ok((modifiers, is_static)),
             }
             self.bump();
@@ -103,18 +107,27 @@ impl<'a> Parser<'a, '_> {
     fn function(&mut self, modifiers: Modifiers, base: TypeName<'a>) -> Parsed<FunctionDeclaration<'a>> {
         let returns = self.starred(base);
         let (at, name) = (self.position(), self.name()?);
-        let parameters = self.parameters()?;
+        let mut parameters = self.parameters()?;
         let mut body = None;
-        if !self.eat(Kind::Semicolon) {
+        if self.eat(Kind::Semicolon) {
+            // In a typed prototype, a parameter that is one word is a type.
+            let is_type =
+                |each: &&mut Parameter| each.name == Some("promise") && each.datatype.base == BaseType::Unknown;
+            for parameter in parameters.iter_mut().filter(is_type).filter(|_| returns.base != BaseType::Unknown) {
+                (parameter.name, parameter.datatype.base) = (None, Type::PROMISE.base);
+            }
+        } else {
             let errors = self.report.errors();
-            let statements = self.block()?;
+            let statements = self.function_block(modifiers.has(Modifiers::ASYNC))?;
             body = Some(if self.report.errors() == errors { statements } else { Vec::new() });
         }
         Ok(FunctionDeclaration { name, at, modifiers, returns, parameters, body })
     }
 
     pub(super) fn at_type(&self) -> bool {
-        matches!(self.peek(), Kind::Keyword(Keyword::Type | Keyword::Class)) || self.is_array_at(0)
+        matches!(self.peek(), Kind::Keyword(Keyword::Type | Keyword::Class))
+            || self.is_array_at(0)
+            || self.is_promise_type_at(0)
     }
 
     pub(super) fn is_array_at(&self, ahead: usize) -> bool {
@@ -130,6 +143,8 @@ impl<'a> Parser<'a, '_> {
             datatype.base = BaseType::Class(ClassId::of(datatype.class));
         } else if self.peek() == Kind::Keyword(Keyword::Type) {
             datatype.base = BaseType::named(self.bump()).unwrap_or(BaseType::Unknown);
+        } else if self.is_promise_type_at(0) {
+            datatype = self.promise_type()?;
         }
         if self.is_array_at(0) {
             self.bump();

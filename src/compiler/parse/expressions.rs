@@ -87,6 +87,10 @@ impl<'a> Parser<'a, '_> {
                 ));
             }
             Kind::OpenParen if self.at_cast() => return self.cast(),
+            Kind::Name if self.at_await() => {
+                self.bump();
+                return Ok(node(ExpressionKind::Await { argument: self.nested(Self::unary)? }, at));
+            }
             _ => return self.postfix(),
         };
         self.bump();
@@ -100,14 +104,14 @@ impl<'a> Parser<'a, '_> {
     fn at_cast(&self) -> bool {
         match self.peek_at(1) {
             Kind::Keyword(Keyword::Type) => matches!(self.peek_at(2), STAR | Kind::CloseParen) || self.is_array_at(2),
-            kind => kind == Kind::Keyword(Keyword::Class) || self.is_array_at(1),
+            kind => kind == Kind::Keyword(Keyword::Class) || self.is_array_at(1) || self.at_promise_cast(),
         }
     }
 
     fn cast(&mut self) -> Parsed<Expression<'a>> {
         let at = self.position();
         self.bump();
-        let base = self.base_type()?;
+        let base = if self.text() == "promise" { self.promise_type()? } else { self.base_type()? };
         let datatype = self.starred(base);
         self.expect(Kind::CloseParen, ")")?;
         Ok(node(ExpressionKind::Cast { datatype, argument: self.nested(Self::unary)? }, at))

@@ -1,5 +1,6 @@
 //! A recursive-descent parser. It knows no names: that is the checker's job.
 
+mod asynchrony;
 mod declarations;
 mod expressions;
 mod primaries;
@@ -27,6 +28,7 @@ pub fn parse<'a>(input: &Preprocessed, symbols: &'a Symbols, report: &mut Report
         depth: 0,
         deepest: 0,
         default_modifiers: Modifiers::NONE,
+        in_async: false,
     };
     let mut body = Vec::new();
     let mut outcome = Ok(());
@@ -55,6 +57,7 @@ struct Parser<'a, 'p> {
     deepest: usize,
     /// Set by a label such as `private:`.
     default_modifiers: Modifiers,
+    in_async: bool,
 }
 
 impl<'a> Parser<'a, '_> {

@@ -24,14 +24,19 @@ impl<'a> Parser<'a, '_> {
             {
                 Self::new_class
             }
+            (Kind::Name, _) if self.at_async_catch() => {
+                |parser| Ok(ExpressionKind::AsyncCatch { body: parser.guarded()? })
+            }
+            (Kind::Name, Kind::Keyword(Keyword::Type))
+                if self.at_async() && self.symbols.text(self.token_at(1).text) == "function" =>
+            {
+                Self::anonymous_function
+            }
             (Kind::Name, _) => |parser| Ok(ExpressionKind::Identifier { name: parser.bump() }),
             (Kind::Number | Kind::Character, _) => Self::number,
             (Kind::String | Kind::Text | Kind::Template, _) => Self::strings,
             (Kind::Dollar, _) => Self::dollar,
-            (Kind::Keyword(Keyword::Type), Kind::OpenParen) if self.text() == "function" => |parser| {
-                parser.bump();
-                Ok(ExpressionKind::Function { parameters: parser.parameters()?, body: parser.block()? })
-            },
+            (Kind::Keyword(Keyword::Type), Kind::OpenParen) if self.text() == "function" => Self::anonymous_function,
             (Kind::Keyword(Keyword::Catch), _) => |parser| Ok(ExpressionKind::Catch { body: parser.guarded()? }),
             (Kind::Keyword(Keyword::TimeExpression), _) => {
                 |parser| Ok(ExpressionKind::Time { body: parser.guarded()? })

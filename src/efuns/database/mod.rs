@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use hauki_interp::{Args, Machine, Result, Value, fail};
 
-use super::background::callback;
+use super::background::{callback, failure};
 use crate::world::jobs::{self, Lane};
 use crate::world::{Hosted, budget, master};
 use sqlite::{Cell, Database, Table};
@@ -19,7 +19,8 @@ efuns! {
     /// Runs SQL, and gives the number of rows in its result or an error's text.
     "mixed db_exec(int, string)", Any => db_exec;
     /// As `db_exec`, while the game goes on. The function is called with the result and any further arguments.
-    "void async_db_exec(int, string, string|function, ...)", Any => async_db_exec;
+    /// Without one it gives a promise, which an error's text rejects.
+    "void|promise async_db_exec(int, string, string|function?, ...)", Any => async_db_exec;
     /// A row of the last result, from 1; with 0, the names of the columns. It is empty if there is no such row.
     "mixed *db_fetch(int, int)", Any => db_fetch;
     /// Commits the open transaction. Gives 1 if there was one, and it did.
@@ -122,11 +123,14 @@ fn async_db_exec(vm: &mut Machine, args: &Args) -> Result<Value> {
         open(vm, args, "exec", &[args[1]]).map(|(handle, open)| (handle, open.database.clone()))?;
     let budget = &vm.world().budget;
     let time = budget.limit.min(budget.ceiling).min(budget.until_deadline());
+    let has_callback = args.has(2);
     jobs::start(vm, (Lane::Databases, sql.len()), callback, move || {
         let outcome = database.run(&sql, time);
-        Box::new(move |vm| keep(vm, handle, &database, outcome))
-    })?;
-    Ok(Value::ZERO)
+        Box::new(move |vm| {
+            let (failed, answer) = (outcome.is_err(), keep(vm, handle, &database, outcome)?);
+            if failed { failure(vm, has_callback, answer) } else { Ok(answer) }
+        })
+    })
 }
 
 fn db_fetch(vm: &mut Machine, args: &Args) -> Result<Value> {

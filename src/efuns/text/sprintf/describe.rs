@@ -8,6 +8,7 @@ use super::number::write_six_decimals;
 use crate::compiler::ANONYMOUS;
 use crate::efuns::text::check_walk;
 use crate::world;
+use crate::world::promises::{self, Status};
 
 /// What would be indented further is left out, so that a value that holds itself can be shown.
 const MAX_INDENT: usize = 20;
@@ -78,7 +79,7 @@ impl Writer<'_> {
                 self.objects.push((self.out.len(), self.vm.keep(value)));
             }
             View::Closure(closure) => self.closure(closure, indent, depth)?,
-            View::Promise => self.out.push_str("PROMISE"),
+            View::Promise => self.promise(value, indent, depth)?,
             View::Reference => self.out.push_str("ref"),
         }
         Ok(())
@@ -98,6 +99,22 @@ impl Writer<'_> {
             self.value(bound, indent, depth + 1)?;
         }
         self.out.push_str(" :)");
+        Ok(())
+    }
+
+    fn promise(&mut self, promise: Value, indent: usize, depth: usize) -> Result<()> {
+        self.out.push_str("PROMISE");
+        self.out.extend(promises::type_name(self.vm, promise).into_iter().flat_map(|name| ["<", name, ">"]));
+        let status = promises::status(self.vm, promise);
+        self.out.push_str(match status {
+            Status::Fulfilled => "( fulfilled: ",
+            Status::Rejected => "( rejected: ",
+            Status::Pending | Status::Adopting => "( pending",
+        });
+        if status.is_settled() {
+            self.value(promises::result(self.vm, promise), indent, depth + 1)?;
+        }
+        self.out.push_str(" )");
         Ok(())
     }
 
