@@ -267,7 +267,7 @@ impl Machine {
     /// `SYS_REF_VAR`.
     pub(crate) fn refer_to_variable(&mut self, index: u32) -> Result<Value> {
         let Some(frame) = self.frame_records().last() else { fail!("A reference needs a frame.") };
-        let index = self.variable_index(frame.entry(), index)?;
+        let index = self.variable_index(frame, index)?;
         self.variable_slot(frame.object, index)?;
         self.make_reference(frame.object, Value::small(index as i32))
     }

@@ -111,7 +111,13 @@ impl Machine {
             self.release(anchor);
             self.add_waiting_frames(frame.object, -1);
             let (record, slots) = (self.frame().wrapping_add(1), self.stack_top);
-            self.open_frame(record, frame.plan(), self.forwarded(frame.entry()), frame.object, frame.origin);
+            self.open_frame(
+                record,
+                frame.plan(),
+                self.forwarded(frame.entry(), frame.object),
+                frame.object,
+                frame.origin,
+            );
             let saved = context.stack.drain(context.stack.len() - frame.plan().frame_size..);
             // SAFETY: `open_frame` has reserved the record and the slots.
             unsafe {

@@ -6,9 +6,9 @@
 
 use alloc::{boxed::Box, vec::Vec};
 
-use super::Machine;
 use super::calls::detach;
-use crate::{BlueprintId, Entry, Oid, Result, Tag, Value, fail};
+use super::{Frame, Machine};
+use crate::{BlueprintId, Entry, Oid, Result, Value, fail};
 
 /// The variable base of a bridge's entries, and the place of a variable that is gone.
 pub(crate) const NOWHERE: u16 = u16::MAX;
@@ -56,7 +56,7 @@ impl Machine {
         }
         if !displaced.is_empty() {
             displaced.into_iter().for_each(|id| _ = self.build_bridge(id));
-            let is_moving = |holder: Value| holder.is(Tag::Object) && self.object_node(holder).blueprint_id == old.0;
+            let is_moving = |holder: Value| self.object(holder).is_some_and(|oid| self.moi(oid).blueprint_id == old.0);
             self.rekey_references(|holder, key| {
                 is_moving(holder).then(|| Value::small(place(key.index() as usize).into()))
             });
@@ -81,22 +81,28 @@ impl Machine {
         (forwarding.successor.0 == self.moi(owner).blueprint_id).then(|| forwarding.bridge().unwrap_or(id))
     }
 
-    /// The entry that runs the code of `entry` on the variables as they now lie. It lasts as long as `entry`.
-    pub(super) fn forwarded<'a>(&self, entry: &Entry) -> &'a Entry {
+    /// The entry that runs the code of `entry` on the variables of `object` as they now lie. It lasts as long as `entry`.
+    pub(super) fn forwarded<'a>(&self, entry: &Entry, object: Value) -> &'a Entry {
         let bridge = self.registry.forwardings.get(&BlueprintId(entry.blueprint_id)).and_then(Forwarding::bridge);
+        // A destructed object is left behind by a reload.
+        let bridge = bridge.filter(|_| self.object_node(object).blueprint_id != entry.blueprint_id);
         let bridged = bridge.and_then(|id| self.registry.get(id.0)?.vtable.get(usize::from(entry.slot)));
         // SAFETY: a blueprint pins its bridge, and none is dropped while a frame names it.
         unsafe { detach(bridged.unwrap_or(entry)) }
     }
 
-    /// The index in its object of what the body of `entry` calls variable `index`.
+    /// The index in its object of what the body of a frame calls variable `index`.
     #[inline(never)]
-    pub(super) fn variable_index(&self, entry: &Entry, index: u32) -> Result<usize> {
-        let Some(Forwarding { places, way: Way::Bridge(bases), .. }) =
+    pub(super) fn variable_index(&self, frame: &Frame, index: u32) -> Result<usize> {
+        let entry = frame.entry();
+        let Some(Forwarding { successor, places, way: Way::Bridge(bases) }) =
             self.registry.forwardings.get(&BlueprintId(entry.blueprint_id))
         else {
             return Ok(usize::from(entry.var_base) + index as usize);
         };
+        if self.object_node(frame.object).blueprint_id != successor.0 {
+            fail!("The object of this function was destructed, and its program reloaded.");
+        }
         match places.get(usize::from(bases[usize::from(entry.slot)]) + index as usize) {
             None | Some(&NOWHERE) => fail!("A reload has removed a variable that this function uses."),
             Some(&place) => Ok(place.into()),

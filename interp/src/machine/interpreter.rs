@@ -296,7 +296,7 @@ impl Machine {
         }
         // SAFETY: the interpreter runs only with a frame.
         let frame = unsafe { &*self.frame() };
-        self.variable_slot(frame.object, self.variable_index(frame.entry(), op.x)?)
+        self.variable_slot(frame.object, self.variable_index(frame, op.x)?)
     }
 
     /// What `NEXT` finds where it has found no element of an array.

@@ -106,7 +106,7 @@ impl Machine {
             let saved = machine.members(holder).or(machine.array(holder)).and_then(|slots| slots.first().copied());
             let Some(view) = saved.and_then(|saved| machine.suspended(saved)) else { fail!("No frame is suspended.") };
             let (object, op, values) = (view.object, view.op, core::ptr::from_ref(view.slots));
-            let entry = machine.forwarded(view.entry);
+            let entry = machine.forwarded(view.entry, object);
             if machine.is_destructed(object) {
                 fail!("The object of a suspended function is destructed.");
             }
