@@ -1,5 +1,9 @@
 //! The `Vm` as a host sees it: sources, masters, timers and the sandbox.
 
+#[path = "library/embedding.rs"]
+mod embedding;
+#[path = "library/futures.rs"]
+mod futures;
 #[path = "library/storage.rs"]
 mod storage;
 mod support;
