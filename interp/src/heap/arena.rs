@@ -1,6 +1,6 @@
 //! The Data Arena's bookkeeping: size classes, and the large blocks that coalesce.
 //!
-//! Sizes and positions are in units of 8 bytes. Small blocks are cut from chunks and then live on one free list per
+//! Sizes and extents are in units of 8 bytes, but a block is named by its position in words of 4. Small blocks are cut from chunks and then live on one free list per
 //! class, whose heads are in the header so that native code can use them.
 
 use alloc::collections::{BTreeMap, BTreeSet};
@@ -10,6 +10,9 @@ pub const SMALL_CLASSES: usize = 29;
 
 /// Up to this many units, a size is its own class.
 pub const EXACT_CLASSES: usize = 16;
+
+/// A bit of a node's class: its payload [starts inside its block](super::splicing). Such a class has no units.
+pub const SHIFTED: u8 = 0x80;
 
 /// The class of a block of `units`. Above the exact ones there are four to each doubling.
 #[inline(always)]
@@ -25,7 +28,7 @@ pub const fn size_class(units: usize) -> u8 {
 pub const fn class_units(class: u8) -> usize {
     const UNITS: &[usize; 256] = &{
         let (mut units, mut class) = ([0; 256], 0);
-        while class < units.len() {
+        while class < SHIFTED as usize {
             units[class] = if class <= EXACT_CLASSES {
                 class
             } else {

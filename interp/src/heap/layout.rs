@@ -6,7 +6,7 @@
 //! ```
 //!
 //! Nothing moves, and only the pages that are touched become resident. A handle's node is at `base + 2 * (v & !7)`,
-//! and a payload at `base + 8 * node.data`. The first ledger nodes belong to the OIDs, so every handle is counted alike.
+//! and a payload at `base + 4 * node.data`. The first ledger nodes belong to the OIDs, so every handle is counted alike.
 
 use core::ptr::NonNull;
 
@@ -54,10 +54,11 @@ pub struct Node {
     pub state: u8,
     /// The payload's size class.
     pub class: u8,
-    /// Nonzero only in a class instance, whose `len` is 0: one bounds check also tells it from an array.
+    /// Of a class instance, whose `len` is 0: one bounds check also tells it from an array, which has none. In a
+    /// string, how many bytes after `data` its text starts.
     pub members: u16,
     pub len: u32,
-    /// The payload, in units of 8 bytes from the base. In a free node, the next free one.
+    /// The payload, in words of 4 bytes from the base. In a free node, the next free one.
     pub data: u32,
 }
 

@@ -8,7 +8,7 @@
 
 use core::slice;
 
-use super::arena::{SMALL_CLASSES, class_units, size_class};
+use super::arena::{SHIFTED, SMALL_CLASSES, class_units, size_class};
 use super::layout::{Header, Kind, Node};
 use super::{Heap, closure};
 use crate::{Result, Tag, Value};
@@ -68,20 +68,20 @@ impl Heap {
 
     #[inline(always)]
     pub(crate) fn address<T>(&self, data: u32) -> *mut T {
-        self.base.as_ptr().wrapping_add(data as usize * 8).cast()
+        self.base.as_ptr().wrapping_add(data as usize * 4).cast()
     }
 
     /// The first `len` bytes or words of a live node's payload, which must be that large.
     #[inline(always)]
     pub(super) fn payload<T: Copy>(&self, node: Node, len: usize) -> &[T] {
-        debug_assert!(len * size_of::<T>() <= class_units(node.class) * 8);
+        debug_assert!(len * size_of::<T>() <= self.capacity(node));
         // SAFETY: the block lies in the region, and is neither freed nor written while `self` is borrowed.
         unsafe { slice::from_raw_parts(self.address(node.data), len) }
     }
 
     #[inline(always)]
     pub(super) fn payload_mut<T: Copy>(&mut self, node: Node, len: usize) -> &mut [T] {
-        debug_assert!(len * size_of::<T>() <= class_units(node.class) * 8);
+        debug_assert!(len * size_of::<T>() <= self.capacity(node));
         // SAFETY: the block lies in the region, and `&mut self` rules out any other slice of it.
         unsafe { slice::from_raw_parts_mut(self.address(node.data), len) }
     }
@@ -279,25 +279,29 @@ impl Heap {
     /// There is room for `spare` bytes after that. The payload may move, so no slice of it may be used afterwards.
     #[inline(always)]
     pub(super) fn lengthen<T>(&self, handle: Value, extra: usize, spare: usize) -> Result<*mut T> {
-        let Node { len: old, class, mut data, .. } = self.node(handle);
-        let len = old as usize + extra;
+        let Node { len: old, class, data, .. } = self.node(handle);
+        let (len, mut start) = (old as usize + extra, self.address::<T>(data));
         if len * size_of::<T>() + spare > class_units(class) * 8 {
-            data = self.regrow(handle, old as usize * size_of::<T>(), len * size_of::<T>() + spare)?;
+            start = self.regrow(handle, old as usize * size_of::<T>(), len * size_of::<T>() + spare)?.cast();
         }
         self.edit(handle, |node| node.len = len as u32);
-        Ok(self.address::<T>(data).wrapping_add(old as usize))
+        Ok(start.wrapping_add(old as usize))
     }
 
-    /// Moves the `used` bytes of a payload to a block of more than `needed`.
+    /// Moves the `used` bytes of a payload to a block of more than `needed`, unless it is shifted and has that much
+    /// room. Gives its start.
     #[inline(never)]
-    fn regrow(&self, handle: Value, used: usize, needed: usize) -> Result<u32> {
+    fn regrow(&self, handle: Value, used: usize, needed: usize) -> Result<*mut u8> {
         let old = self.node(handle);
+        if old.class & SHIFTED != 0 && needed <= self.capacity(old) {
+            return Ok(self.start(old));
+        }
         let (class, data) = self.take_block(needed + if needed < 4096 { needed } else { needed / 2 })?;
         // SAFETY: the new block is fresh and large enough.
-        unsafe { self.address::<u8>(data).copy_from_nonoverlapping(self.address(old.data), used) };
+        unsafe { self.address::<u8>(data).copy_from_nonoverlapping(self.start(old), used) };
         self.free_block(old.class, old.data);
-        self.edit(handle, |node| (node.class, node.data) = (class, data));
-        Ok(data)
+        self.edit(handle, |node| (node.class, node.members, node.data) = (class, 0, data));
+        Ok(self.address(data))
     }
 
     #[inline(always)]
@@ -321,13 +325,8 @@ impl Heap {
         match unsafe { (*self.header()).free_blocks.get_mut(class as usize) } {
             // SAFETY: as above.
             Some(head) => unsafe { self.address::<u32>(data).write(core::mem::replace(head, data)) },
-            None => self.free_extent(class, data),
+            None => self.free_large_block(class, data),
         }
-    }
-
-    #[inline(never)]
-    fn free_extent(&self, class: u8, data: u32) {
-        self.extents.borrow_mut().give(data, class_units(class) as u32);
     }
 
     /// What is left of the polling counter.

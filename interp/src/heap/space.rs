@@ -8,12 +8,16 @@ use core::cell::Cell;
 use core::ops::Range;
 
 use super::Heap;
-use super::arena::{EXACT_CLASSES, SMALL_CLASSES, class_units};
+use super::arena::{EXACT_CLASSES, SHIFTED, SMALL_CLASSES, class_units};
 use super::layout::{Kind, Layout, Node};
 use crate::{Error, Tag, Value};
 
 /// Units that small blocks are cut from at a time.
 const CHUNK: u32 = 2048;
+/// Words in a unit.
+const WORDS: u32 = 2;
+/// The most units of a large block that is kept at hand.
+const AT_HAND: usize = 1 << 15;
 /// Nodes, or blocks from the shelves, between two looks at the memory in use.
 const BATCH: u32 = 256;
 /// Fewer bytes outside the region than these are not worth a look either.
@@ -23,6 +27,8 @@ const SMALL: usize = 1 << 14;
 pub(super) struct Space {
     /// What is left of the chunk that small blocks are cut from.
     chunk: Cell<(u32, u32)>,
+    /// The class and position of the large block that was freed last, which spares a loop the search for a hole.
+    at_hand: Cell<Option<(u8, u32)>>,
     /// Lists like the header's free lists.
     shelved_node: Cell<u32>,
     shelved_blocks: [Cell<u32>; SMALL_CLASSES],
@@ -152,8 +158,14 @@ impl Heap {
     /// A block, when its class has no free list or an empty one.
     #[inline(never)]
     pub(super) fn fresh_block(&self, class: u8) -> Option<u32> {
-        let units = u32::try_from(class_units(class)).ok()?;
-        let Some(shelf) = self.space.shelved_blocks.get(usize::from(class)) else { return self.take_extent(units) };
+        let units = u32::try_from(class_units(class)).ok().filter(|&units| units > 0)?;
+        let Some(shelf) = self.space.shelved_blocks.get(usize::from(class)) else {
+            if self.space.at_hand.get().is_some_and(|block| block.0 == class) {
+                return self.space.at_hand.take().map(|block| block.1);
+            }
+            self.give_extent(self.space.at_hand.take());
+            return self.take_extent(units).map(|start| start * WORDS);
+        };
         if shelf.get() != 0 && self.ends_batch() {
             self.note_growth();
             self.has_room(1).then_some(())?;
@@ -166,14 +178,31 @@ impl Heap {
         if end - next < units {
             // A piece that was on no list could never be joined with its neighbours again.
             for start in (next..end).step_by(EXACT_CLASSES) {
-                self.shelve_block((end - start).min(EXACT_CLASSES as u32) as u8, start);
+                self.shelve_block((end - start).min(EXACT_CLASSES as u32) as u8, start * WORDS);
             }
             self.space.chunk.take();
             next = self.take_extent(CHUNK)?;
             end = next + CHUNK;
         }
         self.space.chunk.set((next + units, end));
-        Some(next)
+        Some(next * WORDS)
+    }
+
+    /// Gives back a block whose class has no free list.
+    #[inline(never)]
+    pub(super) fn free_large_block(&self, class: u8, data: u32) {
+        if class & SHIFTED != 0 {
+            let (class, block) = self.block_of(class, data);
+            return self.free_block(class, block);
+        }
+        let block = Some((class, data));
+        self.give_extent(if class_units(class) <= AT_HAND { self.space.at_hand.replace(block) } else { block });
+    }
+
+    fn give_extent(&self, block: Option<(u8, u32)>) {
+        if let Some((class, data)) = block {
+            self.extents.borrow_mut().give(data / WORDS, class_units(class) as u32);
+        }
     }
 
     fn take_extent(&self, units: u32) -> Option<u32> {
@@ -228,6 +257,7 @@ impl Heap {
     #[cold]
     fn tidy(&self) {
         self.space.shelved_bytes.set(0);
+        self.give_extent(self.space.at_hand.take());
         self.tidy_ledger();
         self.join_blocks();
         let extents = self.extents.borrow();
@@ -255,28 +285,29 @@ impl Heap {
 
     /// Turns long runs of free small blocks into large ones, and shelves the rest.
     fn join_blocks(&self) {
-        const WORD: u32 = u64::BITS;
+        const BITS: u32 = u64::BITS;
         let (first, top) = ((self.layout.ledger / 8) as u32, self.extents.borrow().top);
         // A bit for each unit, set where a free block starts.
-        let mut starts = vec![0_u64; (top - first).div_ceil(WORD) as usize];
+        let mut starts = vec![0_u64; (top - first).div_ceil(BITS) as usize];
         for lists in [self.free_lists().1, &self.space.shelved_blocks] {
             for (class, list) in (0..).zip(lists) {
                 while list.get() != 0 {
                     let block = list.replace(self.link(list.get()).get());
                     self.link(block).set(class);
-                    starts[((block - first) / WORD) as usize] |= 1 << ((block - first) % WORD);
+                    let unit = block / WORDS - first;
+                    starts[(unit / BITS) as usize] |= 1 << (unit % BITS);
                 }
             }
         }
         let mut run = 0..0;
         for (word, mut bits) in (0..).zip(starts) {
             while bits != 0 {
-                let block = first + word * WORD + bits.trailing_zeros();
+                let block = first + word * BITS + bits.trailing_zeros();
                 bits &= bits - 1;
                 if block != run.end {
                     self.give_run(core::mem::replace(&mut run, block..block));
                 }
-                run.end += class_units(self.link(block).get() as u8) as u32;
+                run.end += class_units(self.link(block * WORDS).get() as u8) as u32;
             }
         }
         self.give_run(run);
@@ -288,8 +319,8 @@ impl Heap {
             return self.extents.borrow_mut().give(start, end - start);
         }
         while start < end {
-            let class = self.link(start).get() as u8;
-            self.shelve_block(class, start);
+            let class = self.link(start * WORDS).get() as u8;
+            self.shelve_block(class, start * WORDS);
             start += class_units(class) as u32;
         }
     }

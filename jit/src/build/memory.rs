@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use hauki_interp::isa::TypeSet;
+use hauki_interp::isa::{Operator, TypeSet};
 use hauki_interp::native::{Kind, Node};
 use hauki_interp::plan::{self, Seen};
 use hauki_interp::{ObjectNode, Tag};
@@ -200,9 +200,14 @@ impl Builder<'_, '_> {
 
     /// The address of the payload.
     pub(super) fn payload(&mut self, value: Val, tag: Tag) -> Val {
-        let (base, units) =
+        let (base, words) =
             (self.int(self.addresses.base as i64), self.node_field(value, tag, offset_of!(Node, data), Width::U32));
-        self.scaled(base, units, 3)
+        let start = self.scaled(base, words, 2);
+        if tag != Tag::String {
+            return start;
+        }
+        let odd_bytes = self.node_field(value, tag, offset_of!(Node, members), Width::U16);
+        self.int_op(Operator::Add, start, odd_bytes)
     }
 
     /// Whether a string has one of the `Node` flags. An answer of no may be out of date for `INTERNED`.

@@ -36,8 +36,8 @@ impl Lowering<'_> {
         (self.b.ins().iadd(base, doubled), -2 * i32::from(tag.unwrap_or(0)))
     }
 
-    pub(super) fn block_address(&mut self, units: ir::Value) -> ir::Value {
-        let (base, bytes) = (self.word(self.target.addresses.base as i64), self.b.ins().ishl_imm_u(units, 3));
+    pub(super) fn block_address(&mut self, data: ir::Value) -> ir::Value {
+        let (base, bytes) = (self.word(self.target.addresses.base as i64), self.b.ins().ishl_imm_u(data, 2));
         self.b.ins().iadd(base, bytes)
     }
 
@@ -210,8 +210,8 @@ impl Lowering<'_> {
     /// Adds the element in line if the array has one holder and room for it.
     pub(super) fn push(&mut self, inst: &Inst, helper: Helper) -> ir::Value {
         /// The elements that fit in a block, by its size class.
-        static ROOM: [u32; 128] = {
-            let (mut room, mut class) = ([0; 128], 0);
+        static ROOM: [u32; 256] = {
+            let (mut room, mut class) = ([0; 256], 0);
             while class < room.len() {
                 let elements = class_units(class as u8) * 2;
                 room[class] = if elements > u32::MAX as usize { u32::MAX } else { elements as u32 };

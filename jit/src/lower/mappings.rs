@@ -119,7 +119,8 @@ impl Lowering<'_> {
         self.b.ins().brif(is_exact, short, &[], other, &[]);
         self.b.switch_to_block(short);
         let data = self.peek(node, at + DATA, Width::U32);
-        let end = self.b.ins().iadd(data, units);
+        let words = self.b.ins().iadd(units, units);
+        let end = self.b.ins().iadd(data, words);
         let end = self.block_address(end);
         let twin = self.peek(end, -WORD, Width::U32);
         self.b.ins().jump(found, &[twin.into()]);
