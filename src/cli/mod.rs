@@ -4,6 +4,7 @@
 mod check;
 mod inspect;
 mod jit;
+mod limits;
 mod mudlib;
 mod new;
 mod run;
@@ -72,6 +73,7 @@ impl From<Error> for Failure {
 }
 
 pub fn main() -> ExitCode {
+    limits::survive_large_files();
     let (status, message) = match Command::parse_from(arguments()).perform() {
         Ok(()) => return ExitCode::SUCCESS,
         // Whoever reads the output has seen enough.

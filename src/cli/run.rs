@@ -8,6 +8,7 @@ use hauki::Options;
 
 use super::Failure;
 use super::jit::Jit;
+use super::limits::Limits;
 use super::script::Script;
 
 pub const EXAMPLES: &str = "\
@@ -23,6 +24,8 @@ pub struct Run {
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     eval_limit: Option<Duration>,
     #[command(flatten)]
+    limits: Limits,
+    #[command(flatten)]
     jit: Jit,
 }
 
@@ -33,7 +36,9 @@ impl Run {
         if !io::stdout().is_terminal() {
             options.output = Box::new(BufWriter::with_capacity(1 << 16, io::stdout()));
         }
+        self.limits.apply(&mut options);
         let (mut vm, name) = self.script.open(options)?;
+        self.limits.start(&mut vm);
         let result = vm.run(&name);
         self.jit.report(&mut vm);
         // The process is about to end, and frees everything at once.

@@ -118,12 +118,15 @@ keys! {
     EnableMsp = 63, "enable msp", 1;
     EnableMsdp = 64, "enable msdp", 0;
     DisplayPreloadProgress = 65, "display preload progress", 1;
+    // hauki's own, with room for FluffOS to add more.
+    MemoryLimit = 100, "memory limit mib", 4096;
+    NativeCodeLimit = 101, "native code limit mib", 256;
 }
 
 impl Int {
     /// Whether it bounds the size of something, so that 0 would leave a game unable to run.
     pub fn is_limit(self) -> bool {
-        self.name().starts_with("maximum") || self == Self::InheritChainSize
+        self.name().starts_with("maximum") || matches!(self, Self::InheritChainSize | Self::MemoryLimit)
     }
 }
 

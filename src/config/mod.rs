@@ -57,6 +57,7 @@ impl Default for Config {
         let mut config = Self::of_game();
         Int::ALL.iter().filter(|key| key.is_limit()).for_each(|&key| config.set_int(key, i32::MAX.into()));
         config.set_int(Int::InheritChainSize, 100);
+        config.set_int(Int::MemoryLimit, Int::MemoryLimit.default_value());
         config.set_int(Int::NoResets, 1);
         config.set_int(Int::TimeToCleanUp, 0);
         config.set_int(Int::CallOutZeroNestLevel, i64::MAX);
@@ -111,7 +112,10 @@ impl Config {
         const LEAST_DEPTH: u32 = 250;
         let most = Limits::default();
         let limit = |key, most: u32| self.int(key).clamp(1, most.into()) as u32;
+        let mib = |key| self.size(key).min(8192) << 20;
         Limits {
+            memory: mib(Int::MemoryLimit),
+            native_code: mib(Int::NativeCodeLimit),
             call_depth: limit(Int::MaxCallDepth, most.call_depth).max(LEAST_DEPTH),
             string_bytes: limit(Int::MaxStringLength, most.string_bytes),
             buffer_bytes: limit(Int::MaxBufferSize, most.buffer_bytes),

@@ -8,7 +8,7 @@ use flate2::{Compress, Compression, FlushCompress, Status};
 use hauki_interp::{Args, Machine, Result, Value, fail};
 
 use super::buffers::bytes_argument;
-use super::files::{MAX_FILE, path};
+use super::files::{largest_file, path};
 use crate::world::{self, Access, Hosted, World};
 
 efuns! {
@@ -19,12 +19,12 @@ efuns! {
     /// Replaces a file with a gzip file, by default of the same name and `.gz`. Gives 1 if it did.
     "int compress_file(string, string?)", Any => |vm, args| {
         let name = args.str(vm, 0)?;
-        convert_file(vm, args, (!name.ends_with(".gz")).then(|| format!("{name}.gz")), gzip)
+        convert_file(vm, args, (!name.ends_with(".gz")).then(|| format!("{name}.gz")), |bytes, _| gzip(bytes))
     };
     /// Replaces a gzip file with what it holds, by default under its name without `.gz`. Gives 1 if it did.
     "int uncompress_file(string, string?)", Any => |vm, args| {
         let name = args.str(vm, 0)?.strip_suffix(".gz").map(str::to_owned);
-        convert_file(vm, args, name, |bytes| gunzip(bytes, MAX_FILE))
+        convert_file(vm, args, name, gunzip)
     };
 }
 
@@ -92,7 +92,7 @@ fn convert_file(
     vm: &mut Machine,
     args: &Args,
     default_name: Option<String>,
-    convert: fn(Vec<u8>) -> io::Result<Vec<u8>>,
+    convert: fn(Vec<u8>, usize) -> io::Result<Vec<u8>>,
 ) -> Result<Value> {
     let Some(name) = (if args.has(1) { Some(args.str(vm, 1)?.to_owned()) } else { default_name }) else {
         return Ok(Value::ZERO);
@@ -103,8 +103,8 @@ fn convert_file(
     if path(vm, args, 0, Access::Write)?.as_ref() != Some(&from) {
         return Ok(Value::ZERO);
     }
-    let files = &vm.world().files;
-    let done = files.read(&from, MAX_FILE).and_then(convert).and_then(|bytes| {
+    let (files, limit) = (&vm.world().files, largest_file(vm));
+    let done = files.read(&from, limit).and_then(|bytes| convert(bytes, limit)).and_then(|bytes| {
         vm.charge(bytes.len() * 4 + 4096);
         files.replace(&to, &bytes)?;
         files.retire(&from, &to)

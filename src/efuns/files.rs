@@ -27,12 +27,18 @@ efuns! {
     "int file_length(string)", Any => file_length;
 }
 
+/// What using a path costs: the disk may take milliseconds.
+const SYSTEM_CALL_FUEL: usize = 1 << 12;
+
 /// The most bytes of a file that an efun holds at once, packed or unpacked.
-pub(super) const MAX_FILE: usize = 1 << 30;
+pub(super) fn largest_file(vm: &Machine) -> usize {
+    vm.limits().memory.min(1 << 30)
+}
 
 /// Argument `index` as a path, if the master allows this use of it.
 pub(super) fn path(vm: &mut Machine, args: &Args, index: usize, access: Access) -> Result<Option<MudPath>> {
     let path = args.str(vm, index)?.to_owned();
+    vm.charge(SYSTEM_CALL_FUEL);
     world::permit(vm, &path, access, args.name)
 }
 
@@ -49,7 +55,7 @@ fn read_file(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (first, count) = (args.int(vm, 1)?, args.int(vm, 2)?);
     let Some((file, size)) = open(vm, args)? else { return Ok(Value::ZERO) };
     let limit = vm.world().config.size(Int::MaxReadFileSize).min(vm.limits().string_bytes as usize);
-    let Ok(bytes) = read_enough(&file, size, (first, count), limit) else { return Ok(Value::ZERO) };
+    let Ok(bytes) = read_enough(&file, size, (first, count), (limit, largest_file(vm))) else { return Ok(Value::ZERO) };
     vm.charge(bytes.len() / 16);
     let Some(part) = lines(&bytes, first, count) else { return Ok(Value::ZERO) };
     // A character has up to four bytes, and must not be cut.
@@ -62,8 +68,13 @@ fn read_file(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 /// A piece of a file that has the wanted lines, or more than `limit` bytes of them: its start, or its end if `first`
-/// is negative. A gzip file is unpacked whole.
-fn read_enough(file: &File, size: u64, (first, count): (i64, i64), limit: usize) -> io::Result<Vec<u8>> {
+/// is negative. A gzip file is unpacked whole. It gives up at `most` bytes.
+fn read_enough(
+    file: &File,
+    size: u64,
+    (first, count): (i64, i64),
+    (limit, most): (usize, usize),
+) -> io::Result<Vec<u8>> {
     let is_enough = |piece: &[u8]| match first {
         ..0 => memchr::memchr_iter(b'\n', piece).count() as u64 > first.unsigned_abs(),
         _ => lines(piece, first, count).is_some_and(|part| {
@@ -73,13 +84,13 @@ fn read_enough(file: &File, size: u64, (first, count): (i64, i64), limit: usize)
     let mut length = if first >= 0 && count == 0 { limit.saturating_add(5) as u64 } else { 1 << 13 };
     loop {
         length = length.min(size);
-        if length > MAX_FILE as u64 {
+        if length > most as u64 {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         let start = if first < 0 { size - length } else { 0 };
         let piece = read_at(file, start, length as usize)?;
         if if start == 0 { is_gzip(&piece) } else { is_gzip(&read_at(file, 0, 2)?) } {
-            return gunzip(read_at(file, 0, MAX_FILE.min(size as usize))?, MAX_FILE);
+            return gunzip(read_at(file, 0, most.min(size as usize))?, most);
         }
         if length == size || is_enough(&piece) {
             return Ok(piece);
@@ -128,7 +139,7 @@ fn position(size: u64, offset: i64) -> Option<u64> {
 }
 
 fn most_transferred(vm: &Machine) -> usize {
-    vm.world().config.size(Int::MaxByteTransfer).min(MAX_FILE)
+    vm.world().config.size(Int::MaxByteTransfer).min(largest_file(vm))
 }
 
 /// The bytes that the arguments ask for: a path, an offset and a count.

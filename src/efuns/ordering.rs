@@ -2,7 +2,10 @@
 
 use std::cmp::Ordering;
 
-use hauki_interp::{Args, Heap, Result, Value, View, fail};
+use foldhash::{HashMap, HashSet};
+use hauki_interp::{Args, Heap, Machine, Result, Value, View, fail};
+
+use crate::world::budget;
 
 efuns! {
     /// A sorted copy, in which equal elements keep their order. A callback, as for `map`, is passed two elements and
@@ -37,7 +40,7 @@ fn sort(vm: &Heap, args: &Args) -> Result<Value> {
         View::Int(_) => sorter.by(|key| vm.int(key), i64::cmp),
         // Adding zero makes -0.0 equal to 0.0.
         View::Float(_) => sorter.by(|key| vm.float(key).map(|x| x + 0.0), f64::total_cmp),
-        View::String(_) => sorter.by(|key| vm.str(key).map(|text| (leading_bytes(text), text)), Ord::cmp),
+        View::String(_) => sorter.by_text(),
         _ => None,
     };
     match sorted {
@@ -62,8 +65,27 @@ struct Sorter<'a> {
 }
 
 impl Sorter<'_> {
+    fn by_text(&self) -> Option<Result<Value>> {
+        let heap = self.heap;
+        let bytes = self.keys.iter().map(|&key| heap.str(key).map(str::len)).sum::<Option<usize>>()?;
+        heap.charge_reading(bytes);
+        if bytes <= heap.limits().memory {
+            return self.by(|key| heap.str(key).map(|text| (leading_bytes(text), text)), Ord::cmp);
+        }
+        // Long strings occur many times, and comparing them each time could take hours.
+        let mut distinct: Vec<_> = self.keys.iter().copied().collect::<HashSet<_>>().into_iter().collect();
+        distinct.sort_by_key(|&key| heap.str(key));
+        let equals = distinct.chunk_by(|&a, &b| heap.same(a, b)).zip(0_u32..);
+        let ranks: HashMap<_, _> = equals.flat_map(|(keys, rank)| keys.iter().map(move |&key| (key, rank))).collect();
+        self.by(|key| ranks.get(&key).copied(), u32::cmp)
+    }
+
     /// The sorted array, if `read` takes every key.
     fn by<K>(&self, read: impl Fn(Value) -> Option<K>, compare: impl Fn(&K, &K) -> Ordering) -> Option<Result<Value>> {
+        // The sort takes half as much again.
+        if let Err(error) = self.heap.afford(self.keys.len() * size_of::<(K, Value)>() * 3 / 2) {
+            return Some(Err(error));
+        }
         let mut pairs = Vec::with_capacity(self.keys.len());
         for (&key, &element) in self.keys.iter().zip(self.elements) {
             pairs.push((read(key)?, element));
@@ -78,7 +100,7 @@ impl Sorter<'_> {
 }
 
 #[inline(always)]
-fn extreme(vm: &Heap, args: &Args, better: Ordering) -> Result<Value> {
+fn extreme(vm: &Machine, args: &Args, better: Ordering) -> Result<Value> {
     let (elements, wants_index) = (args.array(vm, 0)?, args.int(vm, 1)? != 0);
     if elements.is_empty() {
         fail!("Can't find {} of an empty array.", args.name);
@@ -97,13 +119,13 @@ fn extreme(vm: &Heap, args: &Args, better: Ordering) -> Result<Value> {
     Ok(if wants_index { vm.new_int(place as i64) } else { best })
 }
 
-fn compare(vm: &Heap, a: Value, b: Value) -> Result<Option<Ordering>> {
+fn compare(vm: &Machine, a: Value, b: Value) -> Result<Option<Ordering>> {
     if let (Some(a), Some(b)) = (vm.int(a), vm.int(b)) {
         return Ok(Some(a.cmp(&b)));
     }
     match (vm.view(a), vm.view(b)) {
         (View::Int(_) | View::Float(_), View::Int(_) | View::Float(_)) => Ok(vm.number(a).partial_cmp(&vm.number(b))),
-        (View::String(a), View::String(b)) => Ok(Some(a.cmp(b))),
+        (View::String(a), View::String(b)) => budget::spend(vm, a.len().min(b.len()) / 128).map(|()| Some(a.cmp(b))),
         (View::Int(_) | View::Float(_) | View::String(_), _) => fail!("Inhomogeneous array."),
         _ => fail!("Array must consist of ints, floats or strings."),
     }

@@ -1,9 +1,10 @@
 //! The mudlib's files. Every access goes through one `cap_std` directory, which no path or link can leave.
 
+mod drafts;
 mod headers;
 
 use std::cell::RefCell;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -166,16 +167,6 @@ impl Files {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         read_at(&file, 0, size as usize)
-    }
-
-    /// Writes a file so that a failure, even of power, leaves either the old one or the new one whole.
-    pub fn replace(&self, path: &MudPath, bytes: &[u8]) -> io::Result<()> {
-        let (root, draft) = (self.root()?, path.with_suffix(".tmp"));
-        let mut file = self.create(&draft, OpenOptions::new().truncate(true))?;
-        let written = file.write_all(bytes).and_then(|()| file.sync_data());
-        written.and_then(|()| root.rename(&draft, root, path)).inspect_err(|_| {
-            root.remove_file(&draft).ok();
-        })
     }
 
     /// Removes `old`, if it is there, once `new` has taken its place by [`Files::replace`]. That does not wait for the

@@ -136,7 +136,10 @@ impl Heap {
     fn same_text(&self, a: Value, b: Value) -> bool {
         let (len, (offset, mask)) = (self.node(a).len, self.tail(a));
         u64::from(self.node(b).len ^ len) | (self.word_at(a, offset) ^ self.word_at(b, offset)) & mask == 0
-            && (len <= 8 || a == b || self.str(a) == self.str(b))
+            && (len <= 8 || a == b || {
+                self.charge_reading(len as usize);
+                self.str(a) == self.str(b)
+            })
     }
 
     /// Whether `a` and `b` are the same key of a mapping: equal, and of one type.

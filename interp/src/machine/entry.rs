@@ -78,6 +78,13 @@ impl Machine {
         if self.goes_native(entry) { self.run_native(entry) } else { self.run(self.frame(), Start::Poll) }
     }
 
+    /// The bytes of `Limits::native_stack` that the calls under way have not taken.
+    pub fn native_stack_left(&self) -> usize {
+        // SAFETY: the header lies in the region.
+        let (floor, budget) = (unsafe { (*self.header()).stack_floor }, self.limits().native_stack);
+        if self.nesting == 0 { budget } else { stack_pointer().saturating_sub(floor.saturating_sub(budget / 2)) }
+    }
+
     /// Wraps a call from outside the machine.
     pub(super) fn enter(&mut self, run: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Value> {
         let (header, budget) = (self.header(), self.limits().native_stack);

@@ -177,7 +177,7 @@ impl<'a> Scanner<'a> {
         roles: &[Role],
         living: bool,
     ) -> Result<Option<(usize, Role, Vec<Oid>)>> {
-        budget::poll(vm)?;
+        budget::check(vm)?;
         let mut best: Option<(usize, Role, Vec<Oid>)> = None;
         for index in 0..self.objects.len() {
             let oid = self.objects[index].0;

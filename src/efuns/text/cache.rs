@@ -45,7 +45,7 @@ impl<T> Cache<T> {
     fn add(&mut self, heap: &mut Heap, key: (Value, u32), parse: impl FnOnce(&str) -> Result<T>) -> Result<usize> {
         let source = heap.str(key.0).unwrap_or_default();
         let (parsed, bytes) = (parse(source)?, source.len());
-        heap.charge(bytes);
+        heap.charge(bytes + (1 << 10));
         heap.pin(key.0);
         if self.parsed.len() == Self::MAX_ENTRIES || self.bytes > Self::MAX_BYTES {
             self.positions.drain().for_each(|((source, _), _)| heap.unpin(source));

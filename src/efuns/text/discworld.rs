@@ -5,7 +5,7 @@ use hauki_interp::{Args, Machine, Result, Tag, Text, Value, View, fail};
 use super::strings::replace_string;
 use super::{check_walk, text_argument};
 use crate::efuns::random::generator;
-use crate::world::{self, master};
+use crate::world::{self, budget, master};
 
 efuns! {
     /// A phrase with "a" or "an" before it, unless it has one.
@@ -56,9 +56,10 @@ fn replace(vm: &mut Machine, args: &Args) -> Result<Value> {
     if vm.array(args[1]).is_none() {
         return replace_string(vm, args);
     }
-    pairs(vm, args)?
-        .into_iter()
-        .try_fold(args[0], |text, [from, to]| replace_string(vm, &Args { values: &[text, from, to], ..*args }))
+    pairs(vm, args)?.into_iter().try_fold(args[0], |text, [from, to]| {
+        budget::spend(vm, 1)?;
+        replace_string(vm, &Args { values: &[text, from, to], ..*args })
+    })
 }
 
 fn replace_dollars(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -67,7 +68,7 @@ fn replace_dollars(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (text, mut done) = (all.as_str(), 0);
     let mut out = vm.build_string(text.len())?;
     for (at, _) in text.match_indices('$') {
-        vm.charge(pairs.len());
+        budget::spend(vm, pairs.len())?;
         let is_here = |(marker, _): &&(&str, Text)| !marker.is_empty() && text[at..].starts_with(marker);
         if let Some(&(marker, replacement)) = pairs.iter().find(is_here).filter(|_| at >= done) {
             out.push(all.slice(done..at))?;

@@ -38,8 +38,12 @@ fn crypt(vm: &mut Machine, args: &Args) -> Result<Value> {
     let salt = salt.unwrap_or_default();
     let hash = match salt.strip_prefix('$').and_then(|rest| rest.split_once('$')) {
         Some(("1", rest)) => pwhash::md5_crypt::hash_with(setup(rest, None), password).ok(),
-        Some(("5", rest)) => sha_setup(rest)?.and_then(|setup| pwhash::sha256_crypt::hash_with(setup, password).ok()),
-        Some(("6", rest)) => sha_setup(rest)?.and_then(|setup| pwhash::sha512_crypt::hash_with(setup, password).ok()),
+        Some(("5", rest)) => {
+            sha_setup(rest, password)?.and_then(|setup| pwhash::sha256_crypt::hash_with(setup, password).ok())
+        }
+        Some(("6", rest)) => {
+            sha_setup(rest, password)?.and_then(|setup| pwhash::sha512_crypt::hash_with(setup, password).ok())
+        }
         Some((variant @ ("2a" | "2b" | "2x" | "2y"), rest)) => bcrypt(password, variant, rest)?,
         _ if salt.is_char_boundary(2) && !salt.starts_with('$') => des(password, &salt[..2]),
         _ => pwhash::sha512_crypt::hash_with(setup(&random_salt()?, None), password).ok(),
@@ -53,10 +57,12 @@ fn setup(text: &str, rounds: Option<u32>) -> HashSetup<'_> {
     HashSetup { salt: text.split('$').next(), rounds }
 }
 
-fn sha_setup(text: &str) -> Result<Option<HashSetup<'_>>> {
+fn sha_setup<'a>(text: &'a str, password: &[u8]) -> Result<Option<HashSetup<'a>>> {
+    // Each round hashes the password again.
+    let most = MAX_ROUNDS / (1 + password.len() as u32 / 128);
     let Some(rest) = text.strip_prefix("rounds=") else { return Ok(Some(setup(text, None))) };
     match rest.split_once('$').and_then(|(rounds, salt)| Some((rounds.parse().ok()?, salt))) {
-        Some((rounds, _)) if rounds > MAX_ROUNDS => fail!("crypt(): a hash has at most {MAX_ROUNDS} rounds."),
+        Some((rounds, _)) if rounds > most => fail!("crypt(): a hash has at most {most} rounds."),
         parts => Ok(parts.map(|(rounds, salt)| setup(salt, Some(rounds)))),
     }
 }

@@ -8,7 +8,7 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
-use fancy_regex::{Regex, RegexBuilder, RegexInput};
+use fancy_regex::{Assertion, Expr, Regex, RegexBuilder, RegexInput};
 use hauki_interp::isa::Origin;
 use hauki_interp::{Args, Error, Heap, Machine, Result, Value, fail};
 
@@ -45,11 +45,29 @@ efuns! {
 
 const MAX_PATTERN: usize = 1 << 20;
 const MAX_BACKTRACKS: usize = 10_000_000;
+/// The fuel for what may take a tenth of a second.
+const COSTLY: usize = 1 << 15;
 
 #[derive(Default)]
 pub(super) struct Patterns {
-    classic: Cache<Arc<Regex>>,
-    perl: Cache<Arc<Regex>>,
+    classic: Cache<Priced>,
+    perl: Cache<Priced>,
+}
+
+/// A pattern, and the fuel for a search with it, whatever the subject.
+type Priced = (Arc<Regex>, usize);
+
+/// The engine does not say what a search took, so one that may backtrack or count pays for the worst case.
+fn priced(regex: Regex) -> Priced {
+    use Expr::{Alt, Any, Concat, Delegate, Empty, Group, Literal, Repeat};
+    let is_slow = |part: &Expr| match *part {
+        Repeat { lo, hi, .. } => lo > 16 || (17..usize::MAX).contains(&hi),
+        Expr::Assertion(kind) => matches!(kind, Assertion::WordBoundary | Assertion::NotWordBoundary),
+        _ => !matches!(part, Empty | Any { .. } | Literal { .. } | Concat(_) | Alt(_) | Group(_) | Delegate { .. }),
+    };
+    let is_quick = Expr::parse_tree(regex.as_str()).is_ok_and(|tree| !tree.expr.has_descendant_or_self(is_slow));
+    let fuel = if is_quick { regex.as_str().len() } else { COSTLY };
+    (Arc::new(regex), fuel)
 }
 
 #[derive(Clone, Copy)]
@@ -80,14 +98,15 @@ fn compiled(vm: &mut Machine, source: Value, dialect: Dialect, subject: Value) -
     let (heap, state) = split(vm);
     let subject = heap.str(subject).unwrap_or_default();
     heap.charge(1 + subject.len() / 16);
-    match dialect {
-        Dialect::Classic => state.patterns.classic.get(heap, (source, 0), |text| classic::compile(text).map(Arc::new)),
+    let (pattern, fuel) = match dialect {
+        Dialect::Classic => state.patterns.classic.get(heap, (source, 0), |text| classic::compile(text).map(priced)),
         Dialect::Perl { flags } => {
             let variant = perl::variant(flags, heap.str(source).unwrap_or_default(), subject);
-            state.patterns.perl.get(heap, (source, variant), |text| perl::compile(text, variant).map(Arc::new))
+            state.patterns.perl.get(heap, (source, variant), |text| perl::compile(text, variant).map(priced))
         }
-    }
-    .cloned()
+    }?;
+    heap.charge(*fuel);
+    Ok(pattern.clone())
 }
 
 #[cold]
@@ -103,7 +122,7 @@ pub(super) fn search(pattern: &Regex, text: &str, anchored: bool) -> Result<Opti
 
 /// One search can be slow without reaching its limit, so a loop of them looks at the clock now and then.
 fn keep_time(vm: &mut Machine, searches: usize) -> Result<()> {
-    if searches % 8 == 7 { budget::poll(vm) } else { Ok(()) }
+    if searches % 8 == 7 { budget::check(vm) } else { Ok(()) }
 }
 
 fn regexp(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -179,6 +198,7 @@ fn associate(vm: &mut Machine, args: &Args, dialect: Dialect) -> Result<Value> {
         if vm.str(source).is_none() {
             fail!("Non-string found in pattern array.");
         }
+        budget::spend(vm, 1)?;
         rules.push(Rule { pattern: compiled(vm, source, dialect, args[0])?, token, next: Some(0..0) });
     }
     let (length, gap_token) = (args.str(vm, 0)?.len(), if args.has(3) { args[3] } else { Value::ZERO });
@@ -331,7 +351,7 @@ fn replace_groups(heap: &Heap, text: &str, groups: &[Option<Range<usize>>], repl
 fn pcre_cache(vm: &mut Machine, _: &Args) -> Result<Value> {
     let (heap, state) = split(vm);
     let cached = heap.new_mapping(0)?;
-    for ((source, variant), pattern) in state.patterns.perl.iter() {
+    for ((source, variant), (pattern, _)) in state.patterns.perl.iter() {
         let key = format!("{}|{:#x}", heap.str(source).unwrap_or_default(), variant & perl::FLAGS);
         let (key, size) = (heap.new_string(&key)?, heap.new_int(pattern.as_str().len() as i64));
         heap.insert(cached, key, size)?;

@@ -7,7 +7,7 @@ use std::io;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use hauki_interp::{Args, Machine, Result, Value, fail};
+use hauki_interp::{Args, Heap, Machine, Result, Value, fail};
 
 use super::split;
 use crate::compiler::{Modifiers, Program};
@@ -35,7 +35,9 @@ efuns! {
 const SAVE_ZEROS: i64 = 1;
 const COMPRESS: i64 = 2;
 /// The most text in a save file. The string limit does not bound it.
-const MAX_BYTES: usize = 1 << 29;
+fn most_bytes(heap: &Heap) -> usize {
+    heap.limits().memory.min(1 << 29)
+}
 
 fn save_variable(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (heap, state) = split(vm);
@@ -133,12 +135,12 @@ fn write_file(files: &Files, paths: &[MudPath; 2], text: Vec<u8>, compress: bool
     files.retire(stale, fresh)
 }
 
-fn read_file(files: &Files, [plain, compressed]: &[MudPath; 2]) -> io::Result<Vec<u8>> {
-    let bytes = match files.read(plain, MAX_BYTES) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => files.read(compressed, MAX_BYTES),
+fn read_file(files: &Files, [plain, compressed]: &[MudPath; 2], limit: usize) -> io::Result<Vec<u8>> {
+    let bytes = match files.read(plain, limit) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => files.read(compressed, limit),
         found => found,
     };
-    gunzip(bytes?, MAX_BYTES)
+    gunzip(bytes?, limit)
 }
 
 fn restore_object(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -147,7 +149,7 @@ fn restore_object(vm: &mut Machine, args: &Args) -> Result<Value> {
         fail!("restore_object: read permission denied: {}.", args.str(vm, 0)?);
     };
     let name = paths[0].as_str();
-    let bytes = match read_file(&vm.world().files, &paths) {
+    let bytes = match read_file(&vm.world().files, &paths, most_bytes(vm)) {
         Ok(bytes) if bytes.is_empty() => return Ok(Value::ZERO),
         Ok(bytes) => bytes,
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {

@@ -4,15 +4,15 @@ use std::fmt::Write;
 
 use hauki_interp::{Heap, Result, Value, View, fail};
 
-use super::MAX_BYTES;
+use super::most_bytes;
 use crate::efuns::text::check_walk;
 use crate::efuns::text::sprintf::write_six_decimals;
 
 /// Objects, functions and buffers have no saved form: they leave a gap, which reads as 0.
 pub fn write_value(heap: &Heap, value: Value, depth: usize, out: &mut String) -> Result<()> {
     check_walk(heap, depth, 0)?;
-    if out.len() > MAX_BYTES {
-        fail!("The value is too large to save: the limit is {MAX_BYTES} bytes.");
+    if out.len() > most_bytes(heap) {
+        fail!("The value is too large to save: the limit is {} bytes.", most_bytes(heap));
     }
     heap.charge(1);
     let item = |value, end, out: &mut String| write_value(heap, value, depth + 1, out).map(|()| out.push(end));
