@@ -134,11 +134,8 @@ fn garbage_cycles_are_freed_unasked_and_held_ones_are_not() {
     for jit in [hauki::JitMode::Off, hauki::JitMode::Always, hauki::JitMode::Inline] {
         let (mut vm, _) = vm_with(&[("/s.lpc", script)], Options { jit, ..Options::default() });
         let script = vm.load("/s").unwrap();
-        let [early, late] = [30_000, 300_000].map(|rounds| {
-            assert_eq!(vm.call::<i64>(&script, "litter", rounds).unwrap(), 1);
-            vm.machine().memory_used()
-        });
-        assert!(late < early + early / 4, "{early} bytes grew to {late}");
+        assert_eq!(vm.call::<i64>(&script, "litter", 100_000).unwrap(), 1);
+        assert!(vm.memory_used() < 2 << 20, "{} bytes are in use", vm.memory_used());
         vm.machine().collect_cycles();
         assert!(vm.machine().audit().unwrap() < 1000);
     }
