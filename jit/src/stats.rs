@@ -44,7 +44,7 @@ reasons! {
     Text "text",
     /// A division had operands that were negative, or larger than before.
     Overflow "overflow",
-    /// A variable entered a loop with another type than the loop finds in it.
+    /// What was checked before a loop, for all its turns, did not hold.
     LoopEntry "loop-entry",
     /// An error reached a handler that had not been used.
     Catch "catch",
