@@ -2,27 +2,33 @@
 
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hauki_interp::{Machine, Value};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::reactor::{Event, Reactor, Token};
 use super::{names, sockets, users, web};
-use crate::world::{Hosted, Stop, evaluation, jobs, master, timers};
+use crate::world::{Hosted, Stop, evaluation, jobs, master, promises, timers};
 
 /// How long the last words may take to reach the players.
 const LAST_WORDS: Duration = Duration::from_secs(1);
+/// How long timers may keep a command waiting. In a busy game they get as long as the commands have just taken.
+const TIMERS_TURN: Duration = Duration::from_millis(2);
 
 /// Runs until the world has a reason to stop.
 pub fn serve(vm: &mut Machine) -> io::Result<()> {
     let waker = vm.world_mut().net.reactor()?.waker(Token::Jobs);
     vm.world_mut().jobs.set_waker(Box::new(move || waker.wake_by_ref()));
     let (mut events, mut rounds) = (Vec::new(), users::Rounds::default());
+    let mut last_round = Duration::ZERO;
     while vm.world().stop.is_none() {
         jobs::run_done(vm);
-        timers::run_due(vm);
+        timers::run_due(vm, TIMERS_TURN.max(last_round));
+        let started = Instant::now();
         let next_round = rounds.run(vm);
+        last_round = started.elapsed();
+        promises::sweep(vm);
         let world = vm.world_mut();
         if let Err(cause) = world.console.flush() {
             world.stop.get_or_insert(Stop::Output(cause));

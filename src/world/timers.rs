@@ -255,12 +255,11 @@ pub fn fire_due(vm: &mut Machine) -> Result<()> {
     }
 }
 
-/// Runs the timers that are due in a game, each as an evaluation of its own. It gives way after a while, so that a
-/// chain of them cannot keep the players waiting.
-pub fn run_due(vm: &mut Machine) {
-    const TURN: Duration = Duration::from_millis(20);
+/// Runs the timers that are due in a game, each as an evaluation of its own. It gives way after `turn`, so that a
+/// crowd of hearts or a chain of call-outs cannot keep the players waiting.
+pub fn run_due(vm: &mut Machine, turn: Duration) {
     let started = Instant::now();
-    while vm.world_mut().timers.wait() == Some(Duration::ZERO) && vm.world().stop.is_none() && started.elapsed() < TURN
+    while vm.world_mut().timers.wait() == Some(Duration::ZERO) && vm.world().stop.is_none() && started.elapsed() < turn
     {
         evaluation::run(vm, fire_first);
     }

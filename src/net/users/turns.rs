@@ -14,9 +14,8 @@ use crate::world::{Hosted, evaluation};
 const ROUND: Duration = Duration::from_millis(20);
 
 /// A write costs more than most commands do. So while more than this many clients have output that they have not asked
-/// for, it is sent only once in each [`BROADCAST`].
+/// for, it is gathered for [`broadcast_period`].
 const CROWD: usize = 4;
-const BROADCAST: Duration = Duration::from_millis(20);
 /// How many telnet notices a client gets heard in one turn. Each may run LPC.
 const NOTICES: usize = 16;
 
@@ -49,14 +48,20 @@ impl Rounds {
         }
         let net = &mut vm.world_mut().net;
         self.served.drain(..).for_each(|id| net.flush(id));
-        let is_crowd = net.users.written_to.len() > CROWD;
-        let pause = self.last_broadcast.filter(|_| is_crowd).and_then(|last| BROADCAST.checked_sub(last.elapsed()));
+        let listeners = net.users.written_to.len();
+        let (is_crowd, period) = (listeners > CROWD, broadcast_period(listeners));
+        let pause = self.last_broadcast.filter(|_| is_crowd).and_then(|last| period.checked_sub(last.elapsed()));
         if pause.is_none() {
             net.flush_all();
             self.last_broadcast = is_crowd.then(Instant::now).or(self.last_broadcast);
         }
         if net.users.waiting.is_empty() { pause } else { Some(Duration::ZERO) }
     }
+}
+
+/// It grows with the crowd, so that writing to all of it stays a small share of the time.
+fn broadcast_period(listeners: usize) -> Duration {
+    Duration::from_millis((listeners as u64 / 3).clamp(20, 100))
 }
 
 fn take_turn(vm: &mut Machine, id: Id) {
