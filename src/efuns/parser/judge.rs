@@ -199,9 +199,6 @@ impl Trial<'_, '_> {
     fn ask(&mut self, vm: &mut Machine, target: Oid, stage: Stage, names: Names, things: [Value; 2]) -> Result<Answer> {
         self.search.step()?;
         let Reading { usage, arguments, .. } = &self.reading;
-        let objects = stage == Stage::Can || self.errors == 0;
-        let silence =
-            |stage| Answer { is_meant: false, objection: objects.then_some(Objection::Silent(stage, things)) };
         for asked in [target, usage.handler.oid] {
             for form in names.into_iter().enumerate() {
                 let Some(result) = arguments.call(vm, &usage.rule, asked, form, things)? else { continue };
@@ -217,7 +214,9 @@ impl Trial<'_, '_> {
                     return Ok(Answer { is_meant, objection: Some(Objection::Said(said)) });
                 }
                 match vm.int(result) {
-                    Some(0) => return Ok(silence(stage)),
+                    Some(0) => {
+                        return Ok(Answer { is_meant: false, objection: Some(Objection::Silent(stage, things)) });
+                    }
                     Some(_) => return Ok(Answer { is_meant: true, objection: None }),
                     None => {}
                 }
@@ -226,8 +225,9 @@ impl Trial<'_, '_> {
                 return Ok(Answer { is_meant: false, objection: None });
             }
         }
-        // With no function to say so, no object in particular is at fault.
-        Ok(silence(Stage::Can))
+        // With no function to say so, no object in particular is at fault, and it adds nothing to another fault.
+        let counts = stage == Stage::Can || self.errors == 0;
+        Ok(Answer { is_meant: false, objection: counts.then_some(Objection::Silent(Stage::Can, things)) })
     }
 
     /// Asks a candidate about its own slot, with what is known of the slot before it.
@@ -308,13 +308,18 @@ impl Trial<'_, '_> {
         self.give_up(vm, slot, at_ordinal.filter(|_| candidates.len() >= ordinal))
     }
 
+    /// Among several candidates, a plain 0 adds nothing to another fault.
+    fn counts_in_sifting(&self, objection: &Objection) -> bool {
+        self.errors == 0 || matches!(objection, Objection::Said(_))
+    }
+
     /// Keeps the members of a plural that agree, and the reasons of those that refuse.
     fn sift_plural(&mut self, vm: &mut Machine, slot: usize) -> Result<()> {
         let names = self.names(vm, STAGES[slot], slot)?;
         let (mut willing, mut last) = (Vec::new(), None);
         for index in self.reading.slots[slot].candidates() {
             let answer = self.ask_candidate(vm, slot, names, index)?;
-            last = answer.objection.filter(|_| !answer.is_meant);
+            last = answer.objection.filter(|why| !answer.is_meant && self.counts_in_sifting(why));
             match answer {
                 Answer { is_meant: true, objection: None } => willing.push(index),
                 Answer { is_meant: true, objection: Some(why) } => {
@@ -337,7 +342,7 @@ impl Trial<'_, '_> {
         let (mut willing, mut refusal, mut last) = (Vec::new(), None, None);
         for index in self.reading.slots[slot].candidates() {
             let Answer { is_meant, objection } = self.ask_candidate(vm, slot, names, index)?;
-            last = objection;
+            last = objection.filter(|why| self.counts_in_sifting(why));
             match (is_meant, objection) {
                 (true, None) => willing.push(index),
                 (true, Some(_)) => refusal = objection,

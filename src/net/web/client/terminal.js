@@ -63,6 +63,8 @@ export class Terminal {
     // A hidden page has no size.
     if (!width || !height) return;
     const [columns, rows] = [(100 * this.element.clientWidth) / width, this.element.clientHeight / height];
+    // What is left over goes below, or a slice of the history would show above the screen.
+    this.element.style.paddingBottom = `${this.element.clientHeight % height}px`;
     this.screen.resize(Math.max(2, Math.floor(columns)), Math.max(1, Math.floor(rows)));
     this.#draw();
     this.scrollToEnd();
