@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use hauki_interp::{ErrorKind, TraceFrame};
+use hauki_interp::TraceFrame;
 
 use crate::world::budget;
 
@@ -41,7 +41,7 @@ impl Error {
 
     /// Whether a call was stopped because its time was up.
     pub fn is_timeout(&self) -> bool {
-        matches!(self, Self::Lpc(error) if error.kind == ErrorKind::Fatal && error.message.starts_with(budget::TOO_LONG))
+        matches!(self, Self::Lpc(error) if error.message.starts_with(budget::TOO_LONG))
     }
 }
 

@@ -1,9 +1,10 @@
-//! The work that no call's future does: timers, the callbacks of jobs, and the contexts of those that wait.
+//! The work that no call's future does: timers, the callbacks of jobs, and the contexts of those, and of async
+//! functions, that wait.
 //!
-//! Any number of futures may be [`Driver`]s. When there is work the [`Bell`] wakes the oldest, and one that leaves
+//! Any number of futures may [`drive`] it. When there is work the [`Bell`] wakes the oldest, and one that leaves
 //! hands over to the next. Host futures are polled without the VM, so that they can call it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, Weak};
 use std::task::{Context, Poll, Wake, Waker};
@@ -14,22 +15,27 @@ use futures_timer::Delay;
 use hauki_interp::{Machine, Result};
 
 use super::Vm;
-use super::futures::Access;
+use super::futures::{Access, Awaited};
 use super::handles::lock;
 use super::waits::{Pending, Progress, Reply, Ticket, Wait};
-use crate::world::{Hosted, evaluation, jobs, timers};
+use crate::world::{Hosted, evaluation, jobs, promises, timers};
 
 /// How long timers run before the executor gets its thread back.
 const TURN: Duration = Duration::from_millis(1);
 /// The longest sleep. Later times could overflow an `Instant`.
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
 
+type Job = fn(&mut Machine) -> Result<()>;
+
 #[derive(Default)]
 pub struct Background {
-    /// The contexts that calls' own futures wait for, by key.
-    pub calls: HashMap<u64, Ticket>,
-    /// The others.
-    tasks: HashMap<u64, (Ticket, Arc<Task>)>,
+    /// By their ids.
+    pub calls: HashMap<u64, Awaited>,
+    pub last_call: u64,
+    /// The contexts whose futures no call polls, by key, each with the call that led to it.
+    tasks: HashMap<u64, (Ticket, Arc<Task>, Option<u64>)>,
+    /// The same calls and keys.
+    by_call: BTreeSet<(u64, u64)>,
     /// Made when it is first needed.
     bell: Option<Arc<Bell>>,
     /// Rings for the next timer.
@@ -109,12 +115,13 @@ impl Vm {
 
     fn take_turn(&mut self, replies: Vec<(u64, Reply)>) -> Option<Duration> {
         for (key, reply) in replies {
-            if let Some((ticket, _)) = self.background.tasks.remove(&key) {
-                self.unattended(|vm| vm.resume(ticket, reply));
+            if let Some((ticket, call)) = self.take_task(key) {
+                self.unattended(call, |vm| vm.resume(ticket, reply));
             }
         }
         let started = Instant::now();
         loop {
+            promises::sweep(&mut self.machine);
             let world = self.machine.world_mut();
             let (has_job, wait) = (world.jobs.wait(Duration::ZERO), world.timers.wait());
             if !has_job && wait != Some(Duration::ZERO) {
@@ -123,22 +130,20 @@ impl Vm {
             if started.elapsed() > TURN {
                 return Some(Duration::ZERO);
             }
-            let due: [(bool, fn(&mut Machine) -> Result<()>); 2] =
+            let due: [(bool, Job); 2] =
                 [(has_job, jobs::run_first), (wait == Some(Duration::ZERO), timers::fire_first)];
             for (_, job) in due.into_iter().filter(|(is_due, _)| *is_due) {
-                self.unattended(|vm| {
-                    let result = vm.with_leave(|vm| evaluation::attempt(&mut vm.machine, job));
-                    vm.progress(result)
-                });
+                self.unattended(None, |vm| vm.with_leave(|vm| evaluation::attempt(&mut vm.machine, job)));
             }
         }
     }
 
     /// Runs an evaluation whose result nobody waits for.
-    fn unattended<T>(&mut self, job: impl FnOnce(&mut Self) -> Progress<T>) {
+    fn unattended<T>(&mut self, call: Option<u64>, job: impl FnOnce(&mut Self) -> Result<T>) {
         let mark = self.machine.mark();
-        match job(self) {
-            Progress::Waiting(wait) => self.spawn(wait),
+        let result = job(self);
+        match self.progress(result, call) {
+            Progress::Waiting(wait) => self.spawn(wait, call),
             Progress::Done(result) => {
                 // A game's master has been told.
                 if let (Err(error), false) = (self.outcome(result), self.machine.world().serving) {
@@ -149,14 +154,35 @@ impl Vm {
         self.machine.release_to(mark);
     }
 
-    fn spawn(&mut self, Wait { ticket, future }: Wait) {
+    pub(super) fn spawn(&mut self, Wait { ticket, future }: Wait, call: Option<u64>) {
         let waker = Waker::from(Arc::new(TaskWaker { key: ticket.key, bell: Arc::downgrade(self.bell()) }));
         waker.wake_by_ref();
-        self.background.tasks.insert(ticket.key, (ticket, Arc::new(Task { future: Mutex::new(Some(future)), waker })));
+        let task = Arc::new(Task { future: Mutex::new(Some(future)), waker });
+        self.background.tasks.insert(ticket.key, (ticket, task, call));
+        self.background.by_call.extend(call.map(|call| (call, ticket.key)));
+    }
+
+    fn take_task(&mut self, key: u64) -> Option<(Ticket, Option<u64>)> {
+        let (ticket, _, call) = self.background.tasks.remove(&key)?;
+        call.inspect(|&call| _ = self.background.by_call.remove(&(call, key)));
+        Some((ticket, call))
+    }
+
+    pub(super) fn cancel_task(&mut self, key: u64) {
+        if let Some((ticket, _)) = self.take_task(key) {
+            self.cancel(ticket);
+        }
+    }
+
+    pub(super) fn cancel_tasks_of(&mut self, call: u64) {
+        while let Some(&(_, key)) = self.background.by_call.range((call, 0)..=(call, u64::MAX)).next() {
+            self.cancel_task(key);
+        }
     }
 
     /// Has the bell ring when the next timer is due, if there is a driver to hear it.
     pub(super) fn notice_timers(&mut self) {
+        promises::sweep(&mut self.machine);
         if self.background.last_driver > 0 {
             let wait = self.machine.world_mut().timers.wait();
             self.ring_after(wait);
@@ -184,38 +210,31 @@ fn poll_tasks(tasks: Vec<(u64, Arc<Task>)>) -> Vec<(u64, Reply)> {
     tasks.into_iter().filter_map(|(key, task)| Some((key, task.poll()?))).collect()
 }
 
-/// Does a VM's background work for as long as it is polled.
-pub struct Driver<V> {
-    vm: V,
+/// Does a VM's background work until `is_done` says so. That must see to it that the waker is woken when it would.
+pub async fn drive(vm: &mut impl Access, mut is_done: impl FnMut(&mut Vm, &Waker) -> bool) {
+    let driver = vm.with(|vm| {
+        vm.background.last_driver += 1;
+        Driver { bell: vm.bell().clone(), id: vm.background.last_driver }
+    });
+    std::future::poll_fn(|context| {
+        lock(&driver.bell.drivers).insert(driver.id, context.waker().clone());
+        let replies = poll_tasks(vm.with(Vm::woken_tasks));
+        vm.with(|vm| {
+            let wait = vm.take_turn(replies);
+            vm.ring_after(wait);
+            if is_done(vm, context.waker()) { Poll::Ready(()) } else { Poll::Pending }
+        })
+    })
+    .await;
+}
+
+/// A place among those that the bell may wake.
+struct Driver {
     bell: Arc<Bell>,
     id: u64,
 }
 
-impl<V: Access> Driver<V> {
-    pub fn new(mut vm: V) -> Self {
-        let (bell, id) = vm.with(|vm| {
-            vm.background.last_driver += 1;
-            (vm.bell().clone(), vm.background.last_driver)
-        });
-        Self { vm, bell, id }
-    }
-
-    /// Works until `goal` finds what it looks for. That must see to it that the waker is woken when it would.
-    pub async fn run_until<T>(mut self, mut goal: impl FnMut(&mut Vm, &Waker) -> Option<T>) -> T {
-        std::future::poll_fn(|context| {
-            lock(&self.bell.drivers).insert(self.id, context.waker().clone());
-            let replies = poll_tasks(self.vm.with(Vm::woken_tasks));
-            self.vm.with(|vm| {
-                let wait = vm.take_turn(replies);
-                vm.ring_after(wait);
-                goal(vm, context.waker()).map_or(Poll::Pending, Poll::Ready)
-            })
-        })
-        .await
-    }
-}
-
-impl<V> Drop for Driver<V> {
+impl Drop for Driver {
     fn drop(&mut self) {
         let mut drivers = lock(&self.bell.drivers);
         let was_oldest = drivers.keys().next() == Some(&self.id);

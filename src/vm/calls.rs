@@ -1,12 +1,12 @@
 //! Calls from Rust into LPC that do not wait.
 
 use hauki_interp::isa::Origin;
-use hauki_interp::{Error as Fault, ErrorKind, Machine, Oid, Value};
+use hauki_interp::{Machine, Value};
 
 use super::convert::{self, Arguments, FromLpc};
 use super::handles::{Callee, Handle};
 use super::{Function, Object, Vm};
-use crate::world::{self, Hosted, calls, evaluation};
+use crate::world::{self, Hosted, World, calls, evaluation, promises};
 use crate::{Error, Result};
 
 /// What a call is to run, as the host has named it.
@@ -19,7 +19,8 @@ pub enum Target<'a> {
 /// A [`Target`] whose handles have been checked.
 #[derive(Clone, Copy)]
 pub enum Checked {
-    Named(Oid, Value),
+    /// A live object, and an interned name.
+    Named(Value, Value),
     Closure(Value),
 }
 
@@ -27,9 +28,9 @@ impl Target<'_> {
     #[inline(always)]
     pub fn check(self, vm: &Machine) -> Result<Checked> {
         match self {
-            Self::Named(object, name) => Ok(Checked::Named(object.live_in(vm)?, vm.new_symbol(name)?)),
+            Self::Named(object, name) => Ok(Checked::Named(object.value_in(vm)?, vm.new_symbol(name)?)),
             Self::Function(Function(Callee::Named(object, name))) => {
-                Ok(Checked::Named(object.live_in(vm)?, name.value_in(vm)?))
+                Ok(Checked::Named(object.value_in(vm)?, name.value_in(vm)?))
             }
             Self::Function(Function(Callee::Closure(handle))) => {
                 let closure = handle.value_in(vm)?;
@@ -45,20 +46,30 @@ impl Checked {
     #[inline(always)]
     pub fn call(self, vm: &mut Machine, args: &[Value]) -> hauki_interp::Result<Option<Value>> {
         match self {
-            Self::Named(oid, name) => calls::call_named(vm, oid, name, args, Origin::Driver),
+            Self::Named(object, name) => match vm.apply_plainly(object, name, args) {
+                Some(result) => result.map(Some),
+                None => call_unusually(vm, object, name, args),
+            },
             Self::Closure(closure) => vm.call_closure(closure, args).map(Some),
         }
     }
 
     #[cold]
     pub fn not_found(self, vm: &Machine) -> Error {
-        let Self::Named(oid, name) = self else { return Error::Destructed };
+        let Self::Named(object, name) = self else { return Error::Destructed };
+        let Some(oid) = vm.object(object) else { return Error::Destructed };
         Error::NotFound(format!("{}() in {}", vm.str(name).unwrap_or_default(), world::object_name(vm, oid)))
     }
 }
 
+#[inline(never)]
+fn call_unusually(vm: &mut Machine, object: Value, name: Value, args: &[Value]) -> hauki_interp::Result<Option<Value>> {
+    vm.object(object).map_or(Ok(None), |oid| calls::call_named(vm, oid, name, args, Origin::Driver))
+}
+
 impl Vm {
-    /// Calls a function in an object, whether or not it is public. `args` is `()`, one value or a tuple.
+    /// Calls a function in an object, whether or not it is public. `args` is `()`, one value or a tuple. A promise
+    /// that has settled stands for its outcome; to wait for one, use [`Self::call_async`].
     ///
     /// ```
     /// let source = "mapping greet(string name, int times) { return ([ name: times * 2 ]); }";
@@ -79,7 +90,7 @@ impl Vm {
         let symbol = vm.new_symbol(name)?;
         let found = match vm.find_function(oid, symbol) {
             Some(_) => Ok(Function(Callee::Named(object.clone(), Handle::new(vm, symbol)))),
-            None => Err(Checked::Named(oid, symbol).not_found(vm)),
+            None => Err(Checked::Named(vm.valid_handle(oid), symbol).not_found(vm)),
         };
         vm.release_to(mark);
         found
@@ -95,21 +106,52 @@ impl Vm {
     fn call_target<R: FromLpc>(&mut self, target: Target, args: impl Arguments) -> Result<R> {
         self.tidy();
         let mark = self.machine.mark();
-        let result = self.start(target, args).and_then(|result| {
-            let value = self.outcome(result)?;
-            convert::read(&self.machine, value)
-        });
+        let result = match self.start(target, args) {
+            Ok(Ok(value)) if self.is_plain(value) => convert::read(&self.machine, value),
+            Ok(result) => self.settled(result).and_then(|value| convert::read(&self.machine, value)),
+            Err(error) => Err(error),
+        };
         self.machine.release_to(mark);
         result
+    }
+
+    /// Whether [`Self::settled`] has nothing to do after a call that has given `value`.
+    #[inline(always)]
+    fn is_plain(&mut self, value: Value) -> bool {
+        let (heap, world) = self.machine.split::<World>();
+        world.stop.is_none() && world.console.flush().is_ok() && !(value.is_counted() && heap.promise(value).is_some())
+    }
+
+    /// The result of a call, or the outcome of the promise that it has given, unless that is still pending.
+    pub(super) fn settled(&mut self, result: hauki_interp::Result<Value>) -> Result<Value> {
+        let vm = &mut self.machine;
+        let result = result.and_then(|value| match vm.promise(value) {
+            Some(_) => promises::outcome(vm, value).unwrap_or(Ok(value)),
+            None => Ok(value),
+        });
+        self.outcome(result)
     }
 
     /// Runs a call as one evaluation, until it ends or waits. The result is a temporary.
     #[inline(always)]
     pub(super) fn start(&mut self, target: Target, args: impl Arguments) -> Result<hauki_interp::Result<Value>> {
         let callee = target.check(&self.machine)?;
-        let result =
-            args.with_values(&mut self.machine, |vm, args| evaluation::attempt(vm, |vm| callee.call(vm, args)))?;
-        result.transpose().ok_or_else(|| callee.not_found(&self.machine))
+        let result = args.with_values(
+            &mut self.machine,
+            #[inline(always)]
+            |vm, args| {
+                evaluation::attempt(
+                    vm,
+                    #[inline(always)]
+                    |vm| callee.call(vm, args),
+                )
+            },
+        )?;
+        match result {
+            Ok(Some(value)) => Ok(Ok(value)),
+            Ok(None) => Err(callee.not_found(&self.machine)),
+            Err(error) => Ok(Err(error)),
+        }
     }
 }
 
@@ -148,14 +190,4 @@ impl Caller<'_> {
         vm.release_to(mark);
         result
     }
-}
-
-/// The key that a context waits under, if that is why it gave no result.
-pub fn wait_key<T>(result: &Result<T, Fault>) -> Option<u64> {
-    if let Err(error) = result
-        && let ErrorKind::Yield(key) = error.kind
-    {
-        return Some(key);
-    }
-    None
 }

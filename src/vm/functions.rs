@@ -18,7 +18,7 @@ use crate::world::Hosted;
 use crate::{Error, Result, efuns};
 
 /// The fuel for one call. Nothing tells how long a closure takes, so a loop of them must soon come to a poll.
-const FUEL: usize = 1 << 12;
+const FUEL: usize = 1 << 9;
 
 /// A host function on its way into a VM.
 pub struct Definition {

@@ -4,17 +4,18 @@
 //! itself, so dropping the one drops the other.
 
 use std::sync::{Arc, Mutex, TryLockError};
+use std::task::Waker;
 
 use hauki_interp::Value;
 
-use super::background::Driver;
+use super::background::drive;
 use super::calls::Target;
 use super::convert::{self, Arguments, FromLpc};
 use super::handles::{self, Home, lock};
-use super::waits::{Pending, Progress};
+use super::waits::{Pending, Progress, Reply, Ticket};
 use super::{Function, Object, Vm};
 use crate::Result;
-use crate::world::Hosted;
+use crate::world::{Hosted, promises};
 
 /// A VM that many tasks and threads can call at once. Clones are the same VM.
 ///
@@ -35,6 +36,7 @@ impl SharedVm {
     pub fn with<T>(&self, job: impl FnOnce(&mut Vm) -> T) -> T {
         let mut vm = lock(&self.0);
         let result = job(&mut vm);
+        vm.tidy();
         vm.notice_timers();
         result
     }
@@ -52,12 +54,13 @@ impl SharedVm {
     /// Runs call-outs, heart beats and all else that no call is waiting for, as it comes due. Their errors go to the
     /// log. It never ends, so spawn it, and abort it with the VM.
     pub async fn run(&self) {
-        Driver::new(self).run_until(|_, _| None::<()>).await;
+        drive(&mut &*self, |_, _| false).await;
     }
 }
 
 impl Vm {
-    /// As [`Self::call`], but the LPC code can wait for async host functions. Dropping the future cancels the call and
+    /// As [`Self::call`], but the LPC code can wait for async host functions, and a promise that it
+    /// gives is waited for. Dropping the future cancels the call and
     /// frees what it holds. [`SharedVm`] runs many at once.
     pub async fn call_async<R: FromLpc>(&mut self, object: &Object, function: &str, args: impl Arguments) -> Result<R> {
         call(self, Target::Named(object, function), args).await
@@ -79,31 +82,86 @@ impl Vm {
 
     #[cold]
     fn cancel_abandoned(&mut self) {
-        for key in self.machine.world().host.home.abandoned.take() {
-            if let Some(ticket) = self.background.calls.remove(&key) {
-                self.cancel(ticket);
+        for id in self.machine.world().host.home.abandoned.take() {
+            let is_wanted = match self.background.calls.remove(&id) {
+                Some(Awaited::Context(ticket)) => {
+                    self.cancel(ticket);
+                    false
+                }
+                Some(Awaited::Promise(promise)) => {
+                    let is_wanted = promises::withdraw(&mut self.machine, promise, id);
+                    if !is_wanted && let Some(key) = promises::cancel(&mut self.machine, promise) {
+                        self.cancel_task(key);
+                    }
+                    self.machine.unpin(promise);
+                    is_wanted
+                }
+                None => false,
+            };
+            if !is_wanted {
+                self.cancel_tasks_of(id);
             }
+            promises::sweep(&mut self.machine);
         }
     }
 
-    /// Runs a call as far as it goes, and leaves no temporary.
-    fn advance<R: FromLpc>(&mut self, job: impl FnOnce(&mut Self) -> Result<Progress<Value>>) -> Step<R> {
+    /// Runs the call `id` as far as it goes, and leaves no temporary.
+    fn advance<R: FromLpc>(&mut self, id: u64, job: impl FnOnce(&mut Self) -> Result<Evaluated>) -> Step<R> {
         self.tidy();
         let mark = self.machine.mark();
-        let step = match job(self) {
+        let step = match job(self).map(|result| self.progress(result, Some(id))) {
             Err(error) => Step::Done(Err(error)),
-            Ok(Progress::Done(result)) => {
-                Step::Done(self.outcome(result).and_then(|value| convert::read(&self.machine, value)))
-            }
             Ok(Progress::Waiting(wait)) => {
-                self.background.calls.insert(wait.ticket.key, wait.ticket);
-                Step::Waiting((self.machine.world().host.home.clone(), wait.ticket.key), wait.future)
+                Step::Waiting(self.claim(id, Awaited::Context(wait.ticket)), Some(wait.future))
             }
+            Ok(Progress::Done(result)) => match self.settled(result) {
+                Ok(promise) if self.machine.promise(promise).is_some() => {
+                    Step::Waiting(self.claim(id, Awaited::Promise(self.machine.pin(promise))), None)
+                }
+                result => Step::Done(result.and_then(|value| convert::read(&self.machine, value))),
+            },
         };
         self.machine.release_to(mark);
         step
     }
+
+    fn claim(&mut self, id: u64, awaited: Awaited) -> Arc<Home> {
+        self.background.calls.insert(id, awaited);
+        self.machine.world().host.home.clone()
+    }
+
+    /// Goes on with a call whose context has its reply, or whose promise has settled.
+    fn go_on<R: FromLpc>(&mut self, id: u64, reply: Option<Reply>) -> Step<R> {
+        self.advance(id, |vm| match (vm.background.calls.remove(&id), reply) {
+            (Some(Awaited::Context(ticket)), Some(reply)) => Ok(vm.resume(ticket, reply)),
+            (Some(Awaited::Promise(promise)), None) => {
+                vm.machine.keep(promise);
+                vm.machine.unpin(promise);
+                Ok(Ok(promise))
+            }
+            _ => unreachable!("what a call awaits stays until it goes on or is abandoned"),
+        })
+    }
+
+    /// Whether the promise of a call has settled. If not, `waker` is woken when it does.
+    fn has_settled(&mut self, id: u64, waker: &Waker) -> bool {
+        let Some(&Awaited::Promise(promise)) = self.background.calls.get(&id) else { return true };
+        let is_settled = promises::status(&self.machine, promise).is_settled();
+        if !is_settled {
+            promises::wake_on_settle(&mut self.machine, promise, id, waker.clone());
+        }
+        is_settled
+    }
 }
+
+/// What a call's future waits for.
+pub enum Awaited {
+    Context(Ticket),
+    /// It is pinned.
+    Promise(Value),
+}
+
+type Evaluated = hauki_interp::Result<Value>;
 
 /// A VM that is lent or shared.
 pub trait Access {
@@ -136,49 +194,51 @@ impl Access for &SharedVm {
     }
 }
 
-/// A VM's mailboxes, and the key of a call that waits in it.
-type Claim = (Arc<Home>, u64);
-
 enum Step<R> {
     Done(Result<R>),
-    Waiting(Claim, Pending),
+    /// For a host function's future, or else for a promise.
+    Waiting(Arc<Home>, Option<Pending>),
 }
 
 /// Cancels a call that is dropped while it waits.
 struct Call<V: Access> {
     vm: V,
-    waiting: Option<Claim>,
+    id: u64,
+    waiting_in: Option<Arc<Home>>,
 }
 
 impl<V: Access> Drop for Call<V> {
     fn drop(&mut self) {
-        if let Some((home, key)) = self.waiting.take() {
-            home.abandoned.post(key);
+        if let Some(home) = self.waiting_in.take() {
+            home.abandoned.post(self.id);
             self.vm.tidy();
         }
     }
 }
 
-async fn call<R: FromLpc>(vm: impl Access, target: Target<'_>, args: impl Arguments) -> Result<R> {
-    let mut call = Call { vm, waiting: None };
-    let mut step = call.vm.with(|vm| {
-        vm.advance(|vm| {
-            let result = vm.with_leave(|vm| vm.start(target, args))?;
-            Ok(vm.progress(result))
-        })
+async fn call<R: FromLpc>(mut vm: impl Access, target: Target<'_>, args: impl Arguments) -> Result<R> {
+    let (id, mut step) = vm.with(|vm| {
+        vm.background.last_call += 1;
+        let id = vm.background.last_call;
+        (id, vm.advance(id, |vm| vm.with_leave(|vm| vm.start(target, args))))
     });
+    let mut call = Call { vm, id, waiting_in: None };
     loop {
-        let (key, future) = match step {
+        let future = match step {
             Step::Done(result) => return result,
-            Step::Waiting(claim, future) => (call.waiting.insert(claim).1, future),
+            Step::Waiting(home, future) => {
+                call.waiting_in = Some(home);
+                future
+            }
         };
-        let reply = future.await;
-        call.waiting = None;
-        step = call.vm.with(|vm| {
-            vm.advance(|vm| {
-                let ticket = vm.background.calls.remove(&key).expect("a call's ticket stays until it is abandoned");
-                Ok(vm.resume(ticket, reply))
-            })
-        });
+        let reply = match future {
+            Some(future) => Some(future.await),
+            None => {
+                drive(&mut call.vm, |vm, waker| vm.has_settled(id, waker)).await;
+                None
+            }
+        };
+        call.waiting_in = None;
+        step = call.vm.with(|vm| vm.go_on(id, reply));
     }
 }

@@ -136,6 +136,11 @@ impl Object {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn value_in(&self, vm: &Machine) -> Result<Value> {
+        self.live_in(vm).map(|_| self.handle.0.value)
+    }
+
     /// For use with `Vm::machine`.
     #[doc(hidden)]
     pub fn oid(&self) -> Oid {

@@ -7,14 +7,16 @@ use std::pin::Pin;
 use std::task::Poll;
 use std::time::Duration;
 
-use hauki_interp::{Error, Machine, Oid, Result, Value, fail};
+use hauki_interp::{Error, ErrorKind, Machine, Result, Value, fail};
 
 use super::Vm;
-use super::calls::wait_key;
-use crate::world::{Hosted, budget, commands, evaluation};
+use crate::world::{Hosted, World, budget, commands, evaluation};
 
 /// The fuel between two looks at the clock while there are time slices.
 const SLICE_FUEL: i64 = 1 << 15;
+
+/// What a waiting context counts for against the memory limit: about its frames and its future.
+const WAIT_BYTES: isize = 512;
 
 /// Makes the result of the syscall that a context waits in.
 pub type Reply = Box<dyn FnOnce(&mut Machine) -> Result<Value> + Send>;
@@ -25,10 +27,8 @@ pub struct Waits {
     pub slice: Option<Duration>,
     /// Whether the evaluation under way may wait.
     pub leave: bool,
-    /// What the context that is leaving waits for.
-    leaving: Option<Pending>,
-    /// `this_player()` of the context that is leaving.
-    player: Option<Oid>,
+    /// Those that the evaluation has begun. The machine may have refused the last, inside a nested call.
+    begun: Vec<Wait>,
     last_key: u64,
 }
 
@@ -40,6 +40,13 @@ pub struct Ticket {
     elapsed: Duration,
     /// `this_player()`, pinned.
     player: Value,
+}
+
+impl Ticket {
+    fn spend(self, vm: &mut Machine) {
+        vm.count_outside(-WAIT_BYTES);
+        vm.unpin(self.player);
+    }
 }
 
 pub struct Wait {
@@ -56,11 +63,22 @@ pub fn require_leave(vm: &Machine, function: &str) -> Result<()> {
 
 /// What a syscall returns to have its context wait for `future`.
 pub fn park(vm: &mut Machine, future: Pending) -> Error {
-    let world = vm.world_mut();
-    let waits = &mut world.host.waits;
-    (waits.leaving, waits.player) = (Some(future), world.commands.player);
-    waits.last_key += 1;
-    Error::wait(waits.last_key)
+    drop_if_refused(vm);
+    vm.count_outside(WAIT_BYTES);
+    let player = vm.pin(vm.handle_or_zero(vm.world().commands.player));
+    let World { budget, host, .. } = vm.world_mut();
+    host.waits.last_key += 1;
+    let ticket = Ticket { key: host.waits.last_key, elapsed: budget.elapsed(), player };
+    host.waits.begun.push(Wait { ticket, future });
+    Error::wait(ticket.key)
+}
+
+fn drop_if_refused(vm: &mut Machine) {
+    if let Some(&Wait { ticket, .. }) = vm.world().host.waits.begun.last().filter(|last| !vm.waits_for(last.ticket.key))
+    {
+        vm.world_mut().host.waits.begun.pop();
+        ticket.spend(vm);
+    }
 }
 
 /// The machine's poll hook: ends an evaluation whose time is up, or its slice.
@@ -101,31 +119,34 @@ impl Vm {
         result
     }
 
-    /// What the result of such an evaluation means. A future that a nested call was refused is dropped here.
-    pub(super) fn progress<T>(&mut self, result: Result<T>) -> Progress<T> {
-        let waits = &mut self.machine.world_mut().host.waits;
-        let (player, leaving) = (waits.player.take(), waits.leaving.take());
-        let Some((key, future)) = wait_key(&result).zip(leaving) else { return Progress::Done(result) };
-        let (player, world) = (self.machine.pin(self.machine.handle_or_zero(player)), self.machine.world_mut());
+    /// What the result of such an evaluation means. The async functions that it has left waiting become tasks of `call`.
+    pub(super) fn progress<T>(&mut self, result: Result<T>, call: Option<u64>) -> Progress<T> {
+        drop_if_refused(&mut self.machine);
+        let world = self.machine.world_mut();
+        let mut begun = std::mem::take(&mut world.host.waits.begun);
+        let own =
+            begun.pop_if(|last| result.as_ref().is_err_and(|error| error.kind == ErrorKind::Yield(last.ticket.key)));
         world.console.flush().ok();
-        Progress::Waiting(Wait { ticket: Ticket { key, elapsed: world.budget.elapsed(), player }, future })
+        begun.into_iter().for_each(|wait| self.spawn(wait, call));
+        own.map_or(Progress::Done(result), Progress::Waiting)
     }
 
     /// Goes on with a context, as the same player and on the same budget. The result is a temporary.
-    pub(super) fn resume(&mut self, Ticket { key, elapsed, player }: Ticket, reply: Reply) -> Progress<Value> {
-        let result = self.with_leave(|this| {
+    pub(super) fn resume(&mut self, ticket: Ticket, reply: Reply) -> Result<Value> {
+        let player = self.machine.keep(ticket.player);
+        ticket.spend(&mut self.machine);
+        self.with_leave(|this| {
             evaluation::attempt(&mut this.machine, |vm| {
-                vm.world_mut().budget.go_on(elapsed);
+                vm.world_mut().budget.go_on(ticket.elapsed);
                 let outcome = reply(vm);
-                commands::as_player(vm, vm.object(player), |vm| vm.resume(key, outcome))
+                commands::as_player(vm, vm.object(player), |vm| vm.resume(ticket.key, outcome))
             })
-        });
-        self.machine.unpin(player);
-        self.progress(result)
+        })
     }
 
-    /// Frees a waiting context. None of its code runs.
+    /// Frees a waiting context. None of its code runs, but a game's master may hear of it.
     pub(super) fn cancel(&mut self, ticket: Ticket) {
-        self.resume(ticket, Box::new(|_| Err(Error::fatal("The call was cancelled.\n"))));
+        ticket.spend(&mut self.machine);
+        evaluation::run(&mut self.machine, |vm| vm.resume(ticket.key, Err(Error::fatal("The call was cancelled.\n"))));
     }
 }

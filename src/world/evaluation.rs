@@ -8,7 +8,7 @@ use crate::config::{Int, Text};
 use crate::net::users;
 
 /// Runs `job` on a fresh budget, and leaves no player and no failure message behind.
-#[inline]
+#[inline(always)]
 pub fn attempt<T>(vm: &mut Machine, job: impl FnOnce(&mut Machine) -> Result<T>) -> Result<T> {
     let world = vm.world_mut();
     world.budget.begin();

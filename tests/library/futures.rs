@@ -181,3 +181,77 @@ fn threads_share_a_vm() {
         assert_eq!(add(), 801);
     }
 }
+
+const PROMISES: &str = r#"
+    int finished; int count() { return finished; }
+    promise kept;
+    async int fetch(int n) { return later(n); }
+    async int total() {
+        int *all = await promise_all(({ fetch(1), fetch(2) }));
+        await call_out(0.001);
+        return all[0] + all[1] + later(4);
+    }
+    async int ready() { return 5; }
+    async void broken() { await call_out(0); error("Broken.\n"); }
+    async void runaway() { await call_out(0); while (1); }
+    async void held() { acatch(gate()); finished++; }
+    async void both() { await promise_all(({ held(), held() })); finished++; }
+    async void late() { await call_out(0); await held(); finished++; }
+    async void asleep() { await call_out(3600); finished++; }
+    mixed shared() { return kept = kept || held(); }"#;
+
+#[test]
+fn a_call_waits_for_the_promise_that_it_gives() {
+    for builder in builders(PROMISES) {
+        let (vm, s, _) = shared(builder);
+        block_on(async {
+            assert_eq!(vm.call::<i64>(&s, "total", ()).await.unwrap(), 7);
+            assert_fails(vm.call::<()>(&s, "broken", ()).await, "Broken.\n    in broken()");
+            assert_fails(vm.call::<()>(&s, "fetch", -1).await, "later(): out of range");
+        });
+        assert_eq!(vm.with(|vm| vm.call::<i64>(&s, "ready", ())).unwrap(), 5);
+        assert_fails(vm.with(|vm| vm.call::<i64>(&s, "asleep", ())), "type promise");
+        live_nodes(&vm);
+    }
+    for builder in builders(PROMISES) {
+        let (vm, s, _) = shared(builder.time_slice(Duration::from_millis(1)).time_limit(Duration::from_millis(20)));
+        assert!(block_on(vm.call::<()>(&s, "runaway", ())).unwrap_err().is_timeout());
+    }
+}
+
+#[test]
+fn dropping_the_future_cancels_the_async_functions_of_the_call() {
+    for builder in builders(PROMISES) {
+        let log = Captured::default();
+        let (vm, s, gate) = shared(builder.log(log.clone()));
+        for (function, waits) in [("held", 1), ("both", 2), ("late", 1), ("asleep", 0)] {
+            let mut call = Box::pin(vm.call::<()>(&s, function, ()));
+            // A busy computer may need several turns to get as far as the waits.
+            while poll_once(call.as_mut()).is_pending() && Arc::strong_count(&gate) <= waits {}
+            drop(call);
+            assert_eq!(Arc::strong_count(&gate), 1, "{function}");
+            while vm.with(|vm| vm.run_due()) == Some(Duration::ZERO) {}
+            live_nodes(&vm);
+        }
+        assert_eq!((block_on(vm.call::<i64>(&s, "count", ())).unwrap(), log.text().as_str()), (0, ""));
+    }
+}
+
+#[test]
+fn calls_that_share_a_promise_all_hear_of_it() {
+    for builder in builders(PROMISES) {
+        let (vm, s, gate) = shared(builder);
+        block_on(async {
+            let [first, second, third] = [(); 3].map(|()| {
+                let (vm, s) = (vm.clone(), s.clone());
+                tokio::spawn(async move { vm.call::<()>(&s, "shared", ()).await })
+            });
+            yield_now().await;
+            first.abort();
+            assert!(first.await.unwrap_err().is_cancelled());
+            gate.add_permits(1);
+            second.await.unwrap().unwrap();
+            third.await.unwrap().unwrap();
+        });
+    }
+}

@@ -6,7 +6,7 @@ use super::{Callee, Frame, Machine, Start};
 use crate::isa::Origin;
 use crate::native::{REGISTER_ARGUMENTS, stack_pointer};
 use crate::registry::Entry;
-use crate::{BlueprintId, ErrorKind, ObjectNode, Oid, Result, Value, fail};
+use crate::{BlueprintId, ErrorKind, ObjectNode, Oid, Result, Tag, Value, fail};
 
 impl Machine {
     /// Calls the function `name` in an object, shadowed or not. Gives `None` if it has none that `origin` reaches.
@@ -21,6 +21,24 @@ impl Machine {
         let object = self.valid_handle(oid);
         self.heap.set_flag(object, ObjectNode::WATCHED, false);
         self.call(Callee::Function { entry, object, origin, bound: &[], args }).map(Some)
+    }
+
+    /// As [`Self::apply`] for the driver, and in line, which a host's short calls need. It gives `None` in every case but
+    /// the usual one: an object that is neither shadowed nor watched, and has the function.
+    #[inline(always)]
+    pub fn apply_plainly(&mut self, object: Value, name: Value, args: &[Value]) -> Option<Result<Value>> {
+        let node = (object.is(Tag::Object) && name.is(Tag::String)).then(|| self.object_node(object))?;
+        if node.flags & ObjectNode::UNUSUAL != 0 {
+            return None;
+        }
+        let (entry, origin) = (self.look_up(node.blueprint_id, self.intern(name))?, Origin::Driver);
+        Some(self.enter(
+            #[inline(always)]
+            |machine| match machine.complete_natively((entry, object, origin), &[], args) {
+                Some(result) => result,
+                None => machine.complete(Callee::Function { entry, object, origin, bound: &[], args }),
+            },
+        ))
     }
 
     /// Calls a VTable slot with `current_oid` set to `oid`, which need not be an object of that blueprint, or valid.
@@ -51,24 +69,37 @@ impl Machine {
         match callee {
             Callee::Result(result) => Ok(result),
             Callee::Function { entry, object, origin, bound, args } => {
-                let (body, count) = (entry.body(), bound.len() + args.len());
-                if body.compiled.get()
-                    && (count..=REGISTER_ARGUMENTS).contains(&(body.arity as usize))
-                    && self.has_room_for_native()
-                {
-                    let mut registers = [Value::NIL; REGISTER_ARGUMENTS];
-                    registers.iter_mut().zip(bound.iter().chain(args)).for_each(|(to, &arg)| *to = self.retain(arg));
-                    let frame = self.frame().wrapping_add(1);
-                    let (op, slots) = (core::ptr::null(), self.stack_top);
-                    // SAFETY: there is room for the record, which is filled as the calling convention asks.
-                    unsafe {
-                        frame.write(Frame { entry, op, object, origin, interpreted: false, slots });
-                        return self.call_native(frame, entry, registers);
-                    }
+                if let Some(result) = self.complete_natively((entry, object, origin), bound, args) {
+                    return result;
                 }
                 self.push_call((entry, object, origin), bound, args)?;
                 self.run_opened(entry)
             }
+        }
+    }
+
+    /// The same, if the function has native code whose arguments fit in registers.
+    #[inline(always)]
+    fn complete_natively(
+        &mut self,
+        (entry, object, origin): (&Entry, Value, Origin),
+        bound: &[Value],
+        args: &[Value],
+    ) -> Option<Result<Value>> {
+        let (body, count) = (entry.body(), bound.len() + args.len());
+        if !(body.compiled.get()
+            && (count..=REGISTER_ARGUMENTS).contains(&(body.arity as usize))
+            && self.has_room_for_native())
+        {
+            return None;
+        }
+        let argument = |index: usize| bound.get(index).or_else(|| args.get(index - bound.len()));
+        let registers = core::array::from_fn(|index| argument(index).map_or(Value::NIL, |&arg| self.retain(arg)));
+        let (frame, op, slots) = (self.frame().wrapping_add(1), core::ptr::null(), self.stack_top);
+        // SAFETY: there is room for the record, which is filled as the calling convention asks.
+        unsafe {
+            frame.write(Frame { entry, op, object, origin, interpreted: false, slots });
+            Some(self.call_native(frame, entry, registers))
         }
     }
 
@@ -86,6 +117,7 @@ impl Machine {
     }
 
     /// Wraps a call from outside the machine.
+    #[inline(always)]
     pub(super) fn enter(&mut self, run: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Value> {
         let (header, budget) = (self.header(), self.limits().native_stack);
         // SAFETY: the header lies in the region.
@@ -110,9 +142,12 @@ impl Machine {
         }
         self.entered_at = outer;
         self.nesting -= 1;
-        if self.nesting == 0 {
+        if self.nesting == 0
+            && (self.tier_has_worked || !self.dying.is_empty() || !self.registry.unregistered.is_empty())
+        {
             self.retire_dying();
             self.drop_old_code();
+            self.tier_has_worked = false;
         }
         result
     }

@@ -46,6 +46,8 @@ pub struct Machine {
     /// That of the host's state, kept here to save each syscall a virtual call.
     host_type: TypeId,
     tier: Option<Box<dyn Tier>>,
+    /// The tier has been lent since it was last told that nothing runs, and so may have code to free.
+    tier_has_worked: bool,
     /// The heat that a new body starts with.
     threshold: i32,
     /// Calls from outside the machine that are under way.
@@ -91,6 +93,7 @@ impl Machine {
             host_type: (*host).type_id(),
             host,
             tier: None,
+            tier_has_worked: false,
             threshold: i32::MAX,
             nesting: 0,
             entered_at: frame_floor,
@@ -194,7 +197,7 @@ impl Machine {
     pub(crate) fn with_tier<T>(&mut self, act: impl FnOnce(&mut dyn Tier, &mut Self) -> T) -> Option<T> {
         let mut tier = self.tier.take()?;
         let result = act(&mut *tier, self);
-        self.tier = Some(tier);
+        (self.tier, self.tier_has_worked) = (Some(tier), true);
         Some(result)
     }
 

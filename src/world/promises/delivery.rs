@@ -4,9 +4,9 @@ use hauki_interp::isa::{Assembler, Assembly, Function, Intrinsic, Opcode, Origin
 use hauki_interp::{BlueprintId, Machine, Result, Value, fail};
 
 use super::records::{Record, State, Waiter};
-use super::{Status, attach, create, result, settle, status, sweep, waiting};
+use super::{Status, attach, create, result, settle, status, waiting};
 use crate::efuns;
-use crate::world::{Hosted, World, commands, evaluation};
+use crate::world::{Hosted, World, commands};
 
 /// Deliveries in a row, after which the timers that are due have their turn.
 pub const BATCH: usize = 1024;
@@ -30,23 +30,6 @@ pub fn then(vm: &mut Machine, source: Value, on_fulfilled: Value, on_rejected: V
     let waiter = Waiter::record(vm, fields)?;
     attach(vm, source, waiter);
     Ok(chained)
-}
-
-/// Whether [`run_ready`] has anything to do.
-#[inline]
-pub fn has_ready(vm: &Machine) -> bool {
-    !vm.world().promises.ready.is_empty() || vm.has_orphans()
-}
-
-/// Makes a batch of deliveries without waiting for their timer.
-pub fn run_ready(vm: &mut Machine) {
-    for _ in 0..BATCH {
-        sweep(vm);
-        if vm.world().promises.ready.is_empty() {
-            break;
-        }
-        evaluation::run(vm, deliver_next);
-    }
 }
 
 pub fn deliver_next(vm: &mut Machine) -> Result<()> {

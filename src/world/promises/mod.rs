@@ -16,10 +16,10 @@ use foldhash::HashMap;
 use hauki_interp::{BlueprintId, Error, ErrorKind, Machine, Result, Value, fail};
 
 use super::Hosted;
-pub use delivery::{BATCH, deliver_next, has_ready, run_ready, then};
+pub use delivery::{BATCH, deliver_next, then};
 use records::{Record, State, Waiter};
 pub use rejections::{outcome, reject_traced, report_remaining, sweep};
-pub use waiting::{Suspended, abandon, cancel, is_suspended_in, suspend, suspended};
+pub use waiting::{Suspended, abandon, cancel, is_suspended_in, suspend, suspended, withdraw};
 
 #[derive(Default)]
 pub struct Promises {
@@ -38,7 +38,8 @@ pub struct Promises {
     cause: Option<Value>,
     /// Whether any promise has been rejected.
     has_rejected: bool,
-    wakers: HashMap<Value, Waker>,
+    /// Those of the Rust calls that wait for each promise, by the calls' ids.
+    wakers: HashMap<Value, BTreeMap<u64, Waker>>,
     handler_code: Option<BlueprintId>,
 }
 
@@ -132,13 +133,13 @@ pub fn conclude(vm: &mut Machine, promise: Value, outcome: Result<Value>) -> Res
     }
 }
 
-/// Has `waker` woken when the promise settles, in place of any earlier one. The caller holds the promise until then,
-/// or [cancels](cancel) it.
-pub fn wake_on_settle(vm: &mut Machine, promise: Value, waker: Waker) {
+/// Has `waker` woken when the promise settles, in place of the call's earlier one. The caller holds the promise until then,
+/// or [withdraws](withdraw).
+pub fn wake_on_settle(vm: &mut Machine, promise: Value, call: u64, waker: Waker) {
     if status(vm, promise).is_settled() {
         return waker.wake();
     }
-    vm.world_mut().promises.wakers.insert(promise, waker);
+    vm.world_mut().promises.wakers.entry(promise).or_default().insert(call, waker);
 }
 
 /// The machine's hook for an async function that leaves without having settled its promise.
@@ -170,9 +171,7 @@ fn settle(vm: &mut Machine, promise: Value, how: Status, result: Value) {
     waiters.into_iter().for_each(|waiter| delivery::enqueue(vm, waiter, promise));
     let promises = &mut vm.world_mut().promises;
     promises.has_rejected |= how == Status::Rejected;
-    if let Some(waker) = promises.wakers.remove(&promise) {
-        waker.wake();
-    }
+    promises.wakers.remove(&promise).into_iter().flatten().for_each(|(_, waker)| waker.wake());
 }
 
 /// Has `waiter` delivered once `promise` has settled.

@@ -101,17 +101,27 @@ fn abandon_each(vm: &mut Machine, oid: Oid, was: &str) {
     }
 }
 
-/// Ends the async function that is to settle `promise`, and those that it alone waits for, unless LPC waits for
-/// the promise too. If the last of them is in the machine's wait table,
-/// this gives its key there, and leaves it to the caller.
+/// Notes that a Rust call no longer waits for `promise`, and says whether LPC or another call still does.
+pub fn withdraw(vm: &mut Machine, promise: Value, call: u64) -> bool {
+    let wakers = &mut vm.world_mut().promises.wakers;
+    if let Some(calls) = wakers.get_mut(&promise) {
+        calls.remove(&call);
+        if !calls.is_empty() {
+            return true;
+        }
+        wakers.remove(&promise);
+    }
+    waiters(vm, promise).any(|waiter| Waiter::Promise.of(vm, waiter) != Value::NIL)
+}
+
+/// Ends the async function that is to settle `promise`, and those that it alone waits for. If the last of them is in
+/// the machine's wait table, this gives its key there, and leaves it to the caller.
 pub fn cancel(vm: &mut Machine, mut promise: Value) -> Option<u64> {
     /// A function's frame and its waiter.
     const OWN_HOLDERS: u32 = 2;
-    vm.world_mut().promises.wakers.remove(&promise);
     observe(vm, promise);
     let (mark, mut parked) = (vm.mark(), None);
-    let is_wanted = waiters(vm, promise).any(|waiter| Waiter::Promise.of(vm, waiter) != Value::NIL);
-    while !is_wanted && status(vm, promise) == Status::Pending {
+    while status(vm, promise) == Status::Pending {
         let (owner, runner) = (State::Owner.of(vm, promise), State::Runner.of(vm, promise));
         let wait = key(vm, owner, runner).and_then(|key| vm.world().promises.suspended.get(&key).copied());
         let Some(Wait { waiter, awaited }) = wait else {
