@@ -319,8 +319,8 @@ pub fn fire_first(vm: &mut Machine) -> Result<()> {
                 commands::as_player(vm, player, |vm| Apply::HeartBeat.call(vm, oid, &[]))
             })
             .map(drop)
-            .inspect_err(|_| {
-                if !vm.world().serving {
+            .inspect_err(|error| {
+                if !vm.world().serving && !error.is_wait() {
                     set_heart_beat(vm, oid, 0)
                 }
             })
