@@ -170,7 +170,7 @@ pub(super) fn build(
 
 /// Asks the master for an object to go by a name that no file has. With `clone_args` it is a clone. It is held.
 pub(super) fn conjure(vm: &mut Machine, name: &str, clone_args: Option<&[Value]>) -> Result<Option<Oid>> {
-    let Some(Name { path, .. }) = Name::parse(name) else { return Ok(None) };
+    let Some(Name { path, .. }) = Name::parse(name).filter(|name| name.path.as_str() != "/") else { return Ok(None) };
     let answer = master::ask(vm, "compile_object", |vm| {
         let given = clone_args.filter(|args| !args.is_empty()).map(|args| vm.new_array(args)).transpose()?;
         Ok([vm.new_string(path.as_str())?, clone_args.is_some().into()].into_iter().chain(given).collect())
