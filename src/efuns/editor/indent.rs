@@ -105,6 +105,8 @@ struct Indenter {
     /// What the last statement ended, innermost first. An `else` reopens some.
     ended: Vec<Open>,
     inside: Inside,
+    /// The last word was one such as `if`, so the next bracket is its own.
+    awaits_condition: bool,
 }
 
 fn word(text: &[u8]) -> &[u8] {
@@ -124,7 +126,7 @@ fn after_quote(mut text: &[u8], quote: u8) -> Option<&[u8]> {
 
 impl Indenter {
     fn new(style: Style, step: usize) -> Self {
-        Self { step, style, open: Vec::new(), ended: Vec::new(), inside: Inside::Code }
+        Self { step, style, open: Vec::new(), ended: Vec::new(), inside: Inside::Code, awaits_condition: false }
     }
 
     fn level(&self) -> usize {
@@ -203,10 +205,10 @@ impl Indenter {
                 return None;
             }
             [b'(', opener @ (b'{' | b'['), ..] => {
-                self.push(Kind::Literal(if *opener == b'{' { b'}' } else { b']' }), base, self.step / 2);
+                self.open_bracket(Kind::Literal(if *opener == b'{' { b'}' } else { b']' }));
                 length = 2;
             }
-            [b'(' | b'[', ..] => self.push(Kind::Bracket, base, self.step / 2),
+            [b'(' | b'[', ..] => self.open_bracket(Kind::Bracket),
             [b'{', ..] => self.open_block(base),
             // Its `)` is still to come.
             [closer, ..]
@@ -232,6 +234,9 @@ impl Indenter {
                 _ => {}
             },
         }
+        if !name.is_empty() {
+            self.awaits_condition = matches!(name, b"if" | b"for" | b"foreach" | b"while" | b"switch");
+        }
         text.get(length..)
     }
 
@@ -239,6 +244,13 @@ impl Indenter {
         /// No line is indented further, however deep the code is.
         const MAX_WIDTH: usize = 1000;
         self.open.push(Open { kind, outer, inner: MAX_WIDTH.min(outer + step) });
+    }
+
+    /// Each goes half a step deeper than what it is in. A condition is not yet in the statement that it governs.
+    fn open_bracket(&mut self, kind: Kind) {
+        let owner = self.awaiting().filter(|_| self.awaits_condition);
+        self.awaits_condition = false;
+        self.push(kind, owner.map_or(self.level(), |open| open.outer), self.step / 2);
     }
 
     fn open_block(&mut self, base: usize) {
