@@ -153,7 +153,8 @@ impl Heap {
     }
 
     /// Makes room for `extra` more bytes in a string, so that what follows cannot fail.
-    fn reserve(&mut self, string: Value, extra: usize) -> Result<()> {
+    #[inline(always)]
+    pub(crate) fn reserve(&self, string: Value, extra: usize) -> Result<()> {
         self.lengthen::<u8>(string, extra, CHUNK)?;
         self.edit(string, |node| node.len -= extra as u32);
         Ok(())

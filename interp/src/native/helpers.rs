@@ -66,6 +66,14 @@ helpers! {
         attempt(vm, |vm| vm.binary(operator, a, b, true).inspect(|_| vm.release(a)))
     }
 
+    /// A string plus each of `count` strings and small ints.
+    Join: fn join(vm, first: Value, count: usize, terms: *const Value) -> Value {
+        attempt(vm, |vm| vm.sum(first, slice::from_raw_parts(terms, count), false))
+    }
+    /// As `Join`, which takes over the count of `first` if it succeeds.
+    SpendingJoin: fn spending_join(vm, first: Value, count: usize, terms: *const Value) -> Value {
+        attempt(vm, |vm| vm.sum(first, slice::from_raw_parts(terms, count), true).inspect(|_| vm.release(first)))
+    }
     /// `op a`.
     Unary: fn unary(vm, a: Value, unary: Unary) -> Value { attempt(vm, |vm| vm.unary(unary, a)) }
 

@@ -179,6 +179,12 @@ impl Machine {
 
     /// `first + rest[0] + rest[1] ...`, as a temporary.
     pub fn new_sum(&mut self, first: Value, rest: &[Value]) -> Result<Value> {
+        self.sum(first, rest, false).map(|sum| self.temporary(sum))
+    }
+
+    /// As [`Self::new_sum`], but owned. A string that is `spent` may grow in place.
+    #[inline(always)]
+    pub(crate) fn sum(&mut self, first: Value, rest: &[Value], spent: bool) -> Result<Value> {
         /// Of a small int, with its sign.
         const DIGITS: usize = 10;
         let bytes = |term: Value| self.str(term).map(str::len).or_else(|| term.as_small().map(|_| DIGITS));
@@ -190,19 +196,33 @@ impl Machine {
             }
             _ => self.text(first),
         };
-        let (Some(start), Some(room)) = (start, room) else {
-            return rest.iter().try_fold(first, |sum, &term| {
-                self.binary(Operator::Add, sum, term, false).map(|sum| self.temporary(sum))
-            });
+        let fits = |start: &Text<'_>| start.len() + room.unwrap_or(0) <= self.limits().string_bytes as usize;
+        let (Some(start), Some(room)) = (start.filter(fits), room) else { return self.sum_in_steps(first, rest) };
+        let sum = if spent && first.is(Tag::String) && self.is_sole(first) {
+            self.reserve(first, room)?;
+            self.retain(first)
+        } else {
+            self.make_joined(&[start], room + SPARE)?
         };
-        let (mut sum, mut digits) = (self.build_string(start.len() + room + SPARE)?, itoa::Buffer::new());
-        sum.push(start)?;
+        let mut digits = itoa::Buffer::new();
         for &term in rest {
-            sum.push(
+            // With the room there, this cannot fail.
+            self.extend_string(
+                sum,
                 self.text(term).unwrap_or_else(|| Text::decimal(term.as_small().unwrap_or(0).into(), &mut digits)),
             )?;
         }
-        Ok(sum.finish())
+        self.charge(room / 64);
+        Ok(sum)
+    }
+
+    #[inline(never)]
+    fn sum_in_steps(&mut self, first: Value, rest: &[Value]) -> Result<Value> {
+        rest.iter().try_fold(self.retain(first), |sum, &term| {
+            let next = self.binary(Operator::Add, sum, term, false);
+            self.release(sum);
+            next
+        })
     }
 
     #[inline(never)]

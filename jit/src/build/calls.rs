@@ -368,7 +368,6 @@ impl<'m> Builder<'m, '_> {
     }
 
     fn inline(&mut self, op: &'m plan::Op, plan: &'m plan::Plan, scope: Scope<'m>, parameters: &[Val]) {
-        self.calls = true;
         self.inlined += 1;
         // A state of the caller alone is the smaller.
         self.exit(Reason::Callee);

@@ -93,20 +93,21 @@ impl<'m> Builder<'m, '_> {
         self.require(same, true, Reason::Blueprint);
     }
 
-    /// The checks that a function needs only if it makes calls: of both stacks and the fuel.
-    pub(super) fn check_room(&mut self) -> Vec<Val> {
+    /// The checks that a function needs only if it makes calls: that of the depth, and those of the native stack and the
+    /// fuel, which inlined calls do without.
+    pub(super) fn check_room(&mut self) -> (Option<Val>, Vec<Val>) {
         if self.request.head.is_some() {
             // The interpreter has just made them.
-            return Vec::new();
+            return Default::default();
         }
         let (limit, header) = (self.int(self.addresses.frame_limit as i64), self.header());
         let shallow = self.below(self.record, limit);
         let floor = self.peek(header, offset_of!(Header, stack_floor), Width::U64);
         let pointer = self.emit(Inst::new(Op::StackPointer, Rep::Int, &[]));
         let roomy = self.below(floor, pointer);
-        let guards = [shallow, roomy].map(|condition| self.require(condition, true, Reason::Depth));
+        let [depth, stack] = [shallow, roomy].map(|condition| self.require(condition, true, Reason::Depth));
         let exit = Some(self.exit(Reason::Poll));
-        guards.into_iter().flatten().chain([self.emit(Inst { exit, ..Inst::new(Op::Poll, Rep::None, &[]) })]).collect()
+        (depth, stack.into_iter().chain([self.emit(Inst { exit, ..Inst::new(Op::Poll, Rep::None, &[]) })]).collect())
     }
 
     pub(super) fn this_object(&mut self) -> Val {

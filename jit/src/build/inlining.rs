@@ -6,7 +6,7 @@ use hauki_interp::plan::{Arg, OpKind, Operand, Plan, Site};
 
 use super::Builder;
 
-/// With this many instructions, only tiny bodies are inlined.
+/// With this many instructions, only tiny bodies that make no calls are inlined.
 const LARGE_GRAPH: usize = 1000;
 /// With this many, no function is inlined into itself.
 const SMALL_GRAPH: usize = 400;
@@ -58,7 +58,8 @@ impl Builder<'_, '_> {
         is_frequent
             && recursions <= most_recursions
             && (folds || (self.request.size_of)(callee.body()) <= LARGE_CALLEE)
-            && (size <= TINY_BODY || size <= largest && built + 8 * size <= LARGE_GRAPH)
+            && size <= largest
+            && built + 8 * size <= LARGE_GRAPH
     }
 
     fn is_known_text(&self, arg: Arg) -> bool {

@@ -12,6 +12,7 @@ mod foresight;
 mod frames;
 mod inlining;
 mod invariants;
+mod joins;
 mod loops;
 mod memory;
 mod paths;
@@ -143,7 +144,7 @@ struct Builder<'m, 'l> {
 
     inlined: usize,
     places: HashMap<usize, Place>,
-    /// It makes calls, so it checks the depth and pays fuel.
+    /// It makes calls that are not inlined, so it checks the native stack and pays fuel.
     calls: bool,
     holds: Vec<Value>,
     stress: Option<Random>,
@@ -209,11 +210,13 @@ impl<'m, 'l> Builder<'m, 'l> {
             returned,
         });
         self.check_root_entry();
-        let checks = self.check_room();
+        let (depth, others) = self.check_room();
         self.goto(start);
         self.walk(0, plan.ops.len() - 1, None);
         if !self.calls {
-            self.graph[BlockId(0)].insts.retain(|inst| !checks.contains(inst));
+            self.graph[BlockId(0)]
+                .insts
+                .retain(|&inst| !others.contains(&inst) && (self.inlined > 0 || depth != Some(inst)));
         }
     }
 
@@ -296,6 +299,7 @@ impl<'m, 'l> Builder<'m, 'l> {
             OpKind::CallOther => self.call_other(op),
             OpKind::CallClosure => self.call_closure(op),
             OpKind::Syscall | OpKind::NewArray => self.syscall(op),
+            OpKind::Add if self.join_additions(op) => {}
             OpKind::Add
             | OpKind::Sub
             | OpKind::Mul

@@ -333,7 +333,7 @@ impl Lowering<'_> {
 
     fn call_helper(&mut self, inst: &crate::ssa::Inst, helper: Helper, window: usize) -> ir::Value {
         let mut args: Vec<_> = inst.args.iter().map(|&arg| self.value(arg)).collect();
-        if matches!(helper, Helper::Syscall | Helper::Call) {
+        if matches!(helper, Helper::Syscall | Helper::Call | Helper::Join | Helper::SpendingJoin) {
             let values = args.split_off(args.len() - window);
             self.spill(0, &values, Width::U32);
             args.push(self.scratch_address());

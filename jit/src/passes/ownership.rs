@@ -166,10 +166,11 @@ impl Counter<'_> {
 
         let mut taken = inst.args.get(inst.op.consumes_from()..).unwrap_or_default();
         let mut lent = self.set_of(inst.holder.into_iter());
-        if let Op::Helper { helper: Helper::Binary, window } = inst.op {
+        if let Op::Helper { helper: helper @ (Helper::Binary | Helper::Join), window } = inst.op {
             lent = self.set_of(inst.args[1..].iter().copied());
             if self.is_owned(inst.args[0]) && !self.live.contains(&inst.args[0]) && !lent.contains(&inst.args[0]) {
-                self.graph[value].op = Op::Helper { helper: Helper::SpendingBinary, window };
+                let helper = if helper == Helper::Join { Helper::SpendingJoin } else { Helper::SpendingBinary };
+                self.graph[value].op = Op::Helper { helper, window };
                 taken = &inst.args[..1];
             }
         }
