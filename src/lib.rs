@@ -37,5 +37,7 @@ pub use hauki_interp::{Limits, TraceFrame};
 #[doc(hidden)]
 pub use net::telnet;
 pub use options::{JitMode, Options, Stages};
+#[cfg(feature = "cli")]
+pub use vm::Session;
 pub use vm::convert::{Arguments, Buffer, FromLpc, IntoLpc, Serde, Spread, Value};
 pub use vm::{AsyncHostFunction, Builder, Caller, Function, HostFunction, HostResult, Object, SharedVm, Vm};

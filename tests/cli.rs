@@ -1,11 +1,12 @@
 //! The `hauki` command: its output, messages and statuses.
 
 mod booting;
+mod commands;
 
 use std::fs;
 use std::io::Read;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -19,6 +20,13 @@ struct Outcome {
     status: i32,
     stdout: String,
     stderr: String,
+}
+
+impl From<Output> for Outcome {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
 }
 
 fn mudlib(files: &[(&str, &str)]) -> TempDir {
@@ -38,9 +46,7 @@ fn command(folder: &impl AsRef<Path>, args: &[&str]) -> Command {
 }
 
 fn hauki(folder: &impl AsRef<Path>, args: &[&str]) -> Outcome {
-    let output = command(folder, args).output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Outcome { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    command(folder, args).output().unwrap().into()
 }
 
 fn on_script(source: &str, args: &[&str]) -> Outcome {
@@ -199,7 +205,12 @@ const RETYPED: &str = r#"
 fn stats_name_what_was_compiled_and_why_code_left() {
     let stats = ["  /script.lpc main()", "  /script.lpc twice()", "compile time", "side exits: "];
     expect(on_script(RETYPED, &["run", "--stats", "--jit=always"]), 0, "abab", &stats);
-    expect(on_script(RETYPED, &["run", "--stats", "--jit-stress=3"]), 0, "abab", &["twice()", "\n  type: "]);
+    expect(
+        on_script(RETYPED, &["run", "--stats", "--jit-stress=3"]),
+        0,
+        "abab",
+        &["\n  type: ", " in twice() at /script.lpc:2, type: A value had"],
+    );
     expect(on_script(RETYPED, &["run", "--stats", "--jit=off"]), 0, "abab", &["compiled: 0 ", "side exits: 0\n"]);
 }
 

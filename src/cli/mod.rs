@@ -7,10 +7,13 @@ mod jit;
 mod limits;
 mod mudlib;
 mod new;
+mod profile;
+mod repl;
 mod run;
 mod script;
 mod serve;
 mod style;
+mod test;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -27,6 +30,9 @@ enum Command {
     /// Load FILE, call its main(), and run on until no timer is left
     #[command(after_help = run::EXAMPLES)]
     Run(run::Run),
+    /// Try LPC at a prompt
+    #[command(after_help = repl::EXAMPLES)]
+    Repl(repl::Repl),
     /// Write a small game to build on
     #[command(after_help = new::EXAMPLES)]
     New(new::New),
@@ -36,6 +42,9 @@ enum Command {
     /// Compile files, or a whole mudlib, without running anything
     #[command(after_help = check::EXAMPLES)]
     Check(check::Check),
+    /// Run the test_* functions in files or folders
+    #[command(after_help = test::EXAMPLES)]
+    Test(test::Test),
     /// Print the syntax tree of FILE as JSON
     #[command(after_help = inspect::AST_EXAMPLES)]
     Ast(script::Script),
@@ -103,6 +112,8 @@ impl Command {
     fn perform(self) -> Result<(), Failure> {
         match self {
             Self::Run(command) => command.perform(),
+            Self::Repl(command) => command.perform(),
+            Self::Test(command) => command.perform(),
             Self::New(command) => command.perform(),
             Self::Serve(command) => command.perform(),
             Self::Check(command) => command.perform(),

@@ -34,6 +34,7 @@ const STARTER: &[(&str, &str)] = starter![
     "lib/std/monster.lpc",
     "lib/std/player.lpc",
     "lib/std/room.lpc",
+    "lib/tests/world.lpc",
 ];
 
 /// Saves hold password hashes.

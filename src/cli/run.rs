@@ -4,7 +4,9 @@ use std::io::{self, BufWriter, IsTerminal};
 use std::time::Duration;
 
 use clap::Args;
-use hauki::Options;
+use hauki::{Error, Options, Vm};
+use signal_hook::consts::SIGINT;
+use signal_hook::flag::{register, register_conditional_default};
 
 use super::Failure;
 use super::jit::Jit;
@@ -14,12 +16,17 @@ use super::script::Script;
 pub const EXAMPLES: &str = "\
 Examples:
   hauki run hello.lpc
+  hauki run grep.lpc orc < names.txt           Give it arguments, and lines for read_line()
+  hauki run --profile fight.svg fight.lpc      See where its time goes
   hauki run --root lib lib/tools/census.lpc    Let it load and include the rest of lib";
 
 #[derive(Args)]
 pub struct Run {
     #[command(flatten)]
     script: Script,
+    /// For `void main(string *args)`. The first that is no option of hauki's starts them, and so does --
+    #[arg(value_name = "ARG", trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<String>,
     /// Stop main(), or a timer, that runs for longer than this
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     eval_limit: Option<Duration>,
@@ -39,12 +46,22 @@ impl Run {
         self.limits.apply(&mut options);
         let (mut vm, name) = self.script.open(options)?;
         self.limits.start(&mut vm);
-        let result = vm.run(&name);
-        self.jit.report(&mut vm);
-        // The process is about to end, and frees everything at once.
-        std::mem::forget(vm);
-        Ok(result?)
+        vm.set_input(io::stdin());
+        if self.jit.is_profiled() {
+            // The first Ctrl-C leaves time to write the profile.
+            register_conditional_default(SIGINT, vm.interrupt_flag()).map_err(uncatchable)?;
+            interrupt_on_ctrl_c(&mut vm)?;
+        }
+        self.jit.observe(vm, |vm| vm.run_with(&name, &self.arguments))
     }
+}
+
+pub fn interrupt_on_ctrl_c(vm: &mut Vm) -> Result<(), Error> {
+    register(SIGINT, vm.interrupt_flag()).map(drop).map_err(uncatchable)
+}
+
+fn uncatchable(cause: io::Error) -> Error {
+    Error::Setup("catch Ctrl-C".into(), cause)
 }
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {

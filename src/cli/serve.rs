@@ -58,11 +58,7 @@ impl Serve {
         if self.watch {
             vm.watch()?;
         }
-        let result = vm.boot(&self.flags).and_then(|()| vm.serve());
-        self.jit.report(&mut vm);
-        // The process is about to end, and frees everything at once.
-        std::mem::forget(vm);
-        Ok(result?)
+        self.jit.observe(vm, |vm| vm.boot(&self.flags).and_then(|()| vm.serve()))
     }
 }
 

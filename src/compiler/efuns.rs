@@ -47,6 +47,9 @@ const CORE: &[(&str, &str, Lowering)] = &[
     ("parse_command", "int parse_command(string, object|object *, string, ...)", Lowering::Scan("__parse_command")),
 ];
 
+/// The efuns that FluffOS lacks. Whatever else a program has by one of these names wins, even if it comes later.
+pub const EXTRA: &[&str] = &["assert", "assert_equal", "read_line"];
+
 /// The signatures of the efuns that the compiler provides itself.
 pub fn core_efun_signatures() -> impl Iterator<Item = &'static str> {
     CORE.iter().map(|&(_, signature, _)| signature)

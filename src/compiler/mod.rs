@@ -21,6 +21,7 @@ mod layout;
 mod lex;
 mod limits;
 mod operator;
+pub(crate) mod outline;
 mod parse;
 mod preprocess;
 mod program;
@@ -38,6 +39,7 @@ pub(crate) use lex::is_word_byte;
 pub use program::{ANONYMOUS, Class, Function, INITIALIZER, Inherit, Parameter, Program, Slot, Variable};
 use report::{Report, Reported};
 pub use signature::{EfunParameter, Omitted, Signature};
+pub(crate) use suggest::nearest;
 pub use types::{BaseType, ClassId, Modifiers, Type};
 
 /// Compiles files. Keep one alive: it caches lexed headers, names and efun signatures.

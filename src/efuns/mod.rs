@@ -22,6 +22,7 @@ mod environments;
 mod files;
 mod folders;
 mod identities;
+mod literal;
 mod mappings;
 mod math;
 mod matrices;
@@ -41,6 +42,7 @@ mod programs;
 mod promises;
 mod random;
 mod reference;
+mod scripting;
 mod shortcuts;
 mod statistics;
 mod text;
@@ -53,9 +55,10 @@ mod users;
 use hauki_interp::Syscall;
 use hauki_interp::isa::Intrinsic;
 
+pub use literal::literal;
 pub use reference::reference;
 pub use shortcuts::shortcut;
-pub use table::{Body, Declaration, Family};
+pub use table::{Body, Declaration, Family, name_in};
 pub use text::encodings::Codec;
 pub use text::save::{restore_value, save_value};
 pub use time::boot_time;
@@ -119,6 +122,7 @@ pub const FAMILIES: &[Family] = &[
     #[cfg(feature = "database")]
     Family { title: "Databases", efuns: database::EFUNS },
     Family { title: "Environment variables", efuns: os_environment::EFUNS },
+    Family { title: "Scripts and tests", efuns: scripting::EFUNS },
     Family { title: "The driver", efuns: driver::EFUNS },
 ];
 

@@ -26,9 +26,13 @@ pub struct Family {
 
 impl Declaration {
     pub fn name(&self) -> &'static str {
-        let head = self.signature.split_once('(').map_or(self.signature, |(head, _)| head);
-        head.rsplit([' ', '*']).next().unwrap_or(head)
+        name_in(self.signature)
     }
+}
+
+pub fn name_in(signature: &str) -> &str {
+    let head = signature.split_once('(').map_or(signature, |(head, _)| head);
+    head.rsplit([' ', '*']).next().unwrap_or(head)
 }
 
 /// Defines a family's `EFUNS`. An alias is a second entry with the same function.

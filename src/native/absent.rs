@@ -2,11 +2,18 @@
 
 use hauki_interp::{Machine, Oid};
 
+use crate::world::console::Sink;
 use crate::{JitMode, Stages};
 
 const NOTICE: &str = "this build has no JIT\n";
 
 pub fn install(_machine: &mut Machine, _mode: JitMode) {}
+
+pub fn locate_exits(_machine: &mut Machine) {}
+
+pub fn keep_frames_exact(_machine: &mut Machine) {}
+
+pub fn write_perf_map(_machine: &mut Machine, _map: Sink) {}
 
 pub fn stats(_machine: &mut Machine) -> String {
     NOTICE.into()

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use hauki_interp::{BlueprintId, Machine, Oid};
 use hauki_jit::Mode;
 
+use crate::world::console::Sink;
 use crate::{JitMode, Stages};
 
 pub fn install(machine: &mut Machine, mode: JitMode) {
@@ -16,6 +17,18 @@ pub fn install(machine: &mut Machine, mode: JitMode) {
         JitMode::Stress(seed) => Mode::Stress(seed),
     };
     hauki_jit::install(machine, mode);
+}
+
+pub fn locate_exits(machine: &mut Machine) {
+    hauki_jit::observe(machine, |observers| observers.exit_places = true);
+}
+
+pub fn keep_frames_exact(machine: &mut Machine) {
+    hauki_jit::observe(machine, |observers| observers.exact_frames = true);
+}
+
+pub fn write_perf_map(machine: &mut Machine, map: Sink) {
+    hauki_jit::observe(machine, |observers| observers.perf_map = Some(map));
 }
 
 pub fn stats(machine: &mut Machine) -> String {

@@ -8,9 +8,16 @@ mod functions;
 mod futures;
 mod game;
 mod handles;
+mod observing;
+#[cfg_attr(not(all(feature = "cli", target_os = "linux")), path = "profile/absent.rs")]
+mod profile;
 mod script;
 #[cfg(feature = "server")]
 mod server;
+#[cfg(feature = "cli")]
+mod session;
+#[cfg(feature = "cli")]
+mod testing;
 mod waits;
 
 use std::path::PathBuf;
@@ -23,6 +30,8 @@ pub use calls::Caller;
 pub use functions::{AsyncHostFunction, HostFunction, HostResult};
 pub use futures::SharedVm;
 pub use handles::{Function, Object};
+#[cfg(feature = "cli")]
+pub use session::Session;
 pub use waits::poll;
 
 use crate::world::survey::Survey;
@@ -48,6 +57,7 @@ pub struct Host {
     /// Programs lack the efuns that reach outside the VM.
     pub is_confined: bool,
     home: Arc<handles::Home>,
+    observers: observing::Observers,
 }
 
 impl Vm {
@@ -124,6 +134,11 @@ impl Vm {
             let folders: Vec<_> = self.folders.iter().map(|folder| folder.display().to_string()).collect();
             Error::Setup(format!("watch {}", folders.join(" and ")), cause)
         })
+    }
+
+    /// Sets what programs get from `read_line()`. By default there is nothing to read.
+    pub fn set_input(&mut self, input: impl std::io::Read + Send + 'static) {
+        self.machine.world_mut().console.set_input(Box::new(input));
     }
 
     /// The bytes that count against the memory limit.

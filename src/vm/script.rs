@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use hauki_interp::Value;
 use hauki_interp::isa::Origin;
+use hauki_interp::{Machine, Oid, Value, fail};
 
 use super::Vm;
 use crate::compiler::Diagnostic;
@@ -19,14 +19,19 @@ impl Vm {
     /// Loads a script and calls its `main()`, with the master as `this_player()`, then runs the timers. If
     /// `main()` is async, its rejection ends the script as an error does.
     pub fn run(&mut self, name: &str) -> Result<(), Error> {
+        self.run_with(name, &[])
+    }
+
+    /// As [`Self::run`], and `main()` gets these arguments as an array.
+    pub fn run_with(&mut self, name: &str, arguments: &[String]) -> Result<(), Error> {
         let main = self.scoped(|vm| {
             let master = master::object(vm)?;
             commands::as_player(vm, Some(master), |vm| {
                 let Some(script) = loader::load(vm, name)? else { return Ok(Err("the object")) };
                 vm.pin(vm.valid_handle(script));
                 vm.world_mut().console.script = Some(script);
-                let main = vm.new_symbol("main")?;
-                let result = calls::call_named(vm, script, main, &[], Origin::Driver)?.ok_or("main() in");
+                let (main, arguments) = (vm.new_symbol("main")?, arguments_of_main(vm, script, arguments)?);
+                let result = calls::call_named(vm, script, main, &arguments, Origin::Driver)?.ok_or("main() in");
                 Ok(result.map(|result| vm.promise(result).map(|_| vm.pin(result))))
             })
         })?;
@@ -120,5 +125,15 @@ impl Vm {
         }
         let listing = world::listing(&self.machine, oid);
         Ok(listing + &native::dump(&mut self.machine, oid, stages))
+    }
+}
+
+/// One array, unless `main()` collects its arguments itself.
+fn arguments_of_main(vm: &Machine, script: Oid, arguments: &[String]) -> hauki_interp::Result<Vec<Value>> {
+    let strings = arguments.iter().map(|argument| vm.new_string(argument)).collect::<Result<Vec<_>, _>>()?;
+    match world::function(vm, script, "main").map(|main| (main.code().parameters.len(), main.code().collects)) {
+        Some((0, _)) if !strings.is_empty() => fail!("main() takes no arguments, and gets `{}`.", arguments[0]),
+        Some((0, _) | (1, true)) | None => Ok(strings),
+        Some(_) => Ok(vec![vm.new_array(&strings)?]),
     }
 }

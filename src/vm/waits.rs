@@ -84,6 +84,7 @@ fn drop_if_refused(vm: &mut Machine) {
 /// The machine's poll hook: ends an evaluation whose time is up, or its slice.
 pub fn poll(vm: &mut Machine) -> Result<()> {
     budget::poll(vm)?;
+    super::observing::poll(vm)?;
     let world = vm.world();
     let Some(slice) = world.host.waits.slice else { return Ok(()) };
     vm.set_fuel(SLICE_FUEL);

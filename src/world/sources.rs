@@ -8,7 +8,7 @@ use hauki_interp::isa::Code;
 use hauki_interp::{Error, Machine, Value};
 
 use super::loader::{self, Name};
-use super::{Hosted, MudPath, evaluation, master};
+use super::{Hosted, MudPath, evaluation, master, survey};
 use crate::compiler::{Argument, Dialect, Efun, Host, Include, Parent, Program, Source, Substitute};
 use crate::efuns::{self, prelude};
 
@@ -19,6 +19,9 @@ pub struct Parents {
     pub loaded: HashMap<String, Parent>,
     /// The source that the master has given for the one that is needed.
     pub given: Option<Source>,
+    /// For the message about a missing file, a name that may have been meant. A game gets none, since its master says
+    /// who may see which names.
+    pub hints: HashMap<String, String>,
 }
 
 /// The functions of the prelude that have been compiled.
@@ -133,7 +136,12 @@ impl Host for Sources<'_> {
                 .as_ref()
                 .is_err_and(|error| matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory))
         });
-        let (header, path) = found.ok_or_else(|| format!("cannot find the include file `{name}`"))?;
+        let Some((header, path)) = found else {
+            let message = format!("cannot find the include file `{name}`");
+            let hint = world.loader.compile_only.then(|| survey::nearest_file(world, &folders, name, |name| name));
+            self.parents.hints.extend(hint.flatten().map(|hint| (message.clone(), hint)));
+            return Err(message);
+        };
         let header = header.map_err(|error| format!("cannot read `{}`: {error}", path.as_str()))?;
         let answer = master::permit_source(self.vm, path.as_str(), "include");
         if !self.or_refuse(answer) {

@@ -1,4 +1,4 @@
-//! Compiling files for their diagnostics alone. No LPC runs, so no master is asked.
+//! Compiling files for their diagnostics alone.
 
 use std::sync::Arc;
 
@@ -6,10 +6,13 @@ use hauki_interp::{Machine, Result};
 
 use super::loader::{self, MAX_INHERIT_DEPTH, without_extension};
 use super::sources::Parents;
-use super::{Hosted, boot::Vital};
-use crate::compiler::{CompileError, Diagnostic, Parent, Program};
+use super::{Hosted, MudPath, World, boot::Vital};
+use crate::compiler::{CompileError, Diagnostic, Diagnostics, Parent, Program, Source, nearest};
 
-/// The programs that have been compiled as parents, and what there was to say since the last question.
+const MISSING: &str = "there is no such file";
+
+/// The programs that have been compiled as parents, and what there was to say since the last question. No LPC runs,
+/// so no master is asked.
 #[derive(Default)]
 pub struct Survey {
     parents: Parents,
@@ -66,7 +69,7 @@ impl Survey {
     /// Fails with why the file could not be read, or with `None` if it has errors.
     fn compile(&mut self, vm: &mut Machine, file: &str, depth: usize) -> std::result::Result<Program, Option<String>> {
         let reason = |error: hauki_interp::Error| Some(error.to_string().trim_end().to_owned());
-        let source = loader::read(vm, file).map_err(reason)?.ok_or_else(|| Some("there is no such file".to_owned()))?;
+        let source = loader::read(vm, file).map_err(reason)?.ok_or_else(|| Some(MISSING.to_owned()))?;
         loop {
             let outcome =
                 loader::with_compiler(vm, &mut self.parents, |compiler, host| compiler.compile(&source, host));
@@ -76,7 +79,11 @@ impl Survey {
                     return Ok(compiled.program);
                 }
                 Err(CompileError::Failed(diagnostics)) => {
-                    self.diagnostics.extend(diagnostics.0);
+                    for mut diagnostic in diagnostics.0 {
+                        let hint = || self.parents.hints.get(&diagnostic.message).cloned();
+                        diagnostic.suggestion = diagnostic.suggestion.or_else(hint);
+                        self.diagnostics.push(diagnostic);
+                    }
                     return Err(None);
                 }
                 Err(CompileError::NeedsParent(parent)) => self.compile_parent(vm, &parent, depth + 1),
@@ -93,6 +100,37 @@ impl Survey {
             Some(Err(problem)) => refused(problem.as_deref().unwrap_or("it has errors")),
             None => refused(&format!("more than {MAX_INHERIT_DEPTH} programs inherit one from the next")),
         };
+        if let Parent::Refused(message) = &outcome
+            && message.ends_with(MISSING)
+        {
+            let hint = nearest_file(vm.world(), &[""], name, without_extension);
+            self.parents.hints.extend(hint.map(|hint| (message.clone(), hint)));
+        }
         self.parents.loaded.insert(name.to_owned(), outcome);
+    }
+}
+
+/// The name of a file in one of these folders that differs from `name` a little in its last part, as `spelled`.
+pub(super) fn nearest_file(world: &World, folders: &[&str], name: &str, spelled: fn(&str) -> &str) -> Option<String> {
+    let (way, wanted) = name.split_at(name.rfind('/').map_or(0, |slash| slash + 1));
+    let paths = folders.iter().filter_map(|folder| MudPath::resolved(&[folder, "/", way].concat()));
+    let entries = paths.filter_map(|path| world.files.root().ok()?.read_dir(path).ok()).flatten();
+    let names: Vec<_> = entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
+    nearest(wanted, names.iter().map(|name| spelled(name))).map(|found| [way, &found].concat())
+}
+
+/// What the compiler says about a source in a VM that is running. Its parents are loaded as usual.
+pub fn diagnose(vm: &mut Machine, source: &Source) -> Result<Diagnostics> {
+    let mut parents = Parents::default();
+    loop {
+        let parent = match loader::with_compiler(vm, &mut parents, |compiler, host| compiler.compile(source, host))? {
+            Ok(compiled) => return Ok(compiled.warnings),
+            Err(CompileError::Failed(diagnostics)) => return Ok(diagnostics),
+            Err(CompileError::NeedsParent(parent)) => parent,
+        };
+        let (name, oid) = (without_extension(&parent), loader::load(vm, &parent)?);
+        let program = oid.and_then(|oid| super::program(vm, oid)).cloned();
+        let missing = || Parent::Refused(format!("cannot inherit `{name}`: {MISSING}"));
+        parents.loaded.insert(name.to_owned(), program.map_or_else(missing, Parent::Loaded));
     }
 }

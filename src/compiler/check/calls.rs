@@ -6,7 +6,7 @@ use hauki_interp::isa::Origin;
 
 use super::{Checker, typing};
 use crate::compiler::ast::{Expression, ExpressionKind as Syntax};
-use crate::compiler::efuns::{KnownEfun, Lowering};
+use crate::compiler::efuns::{EXTRA, KnownEfun, Lowering};
 use crate::compiler::report::{Position, Reported};
 use crate::compiler::tree::{Callee, Kind, Node};
 use crate::compiler::{Function, Modifiers, Slot, Type};
@@ -43,13 +43,16 @@ impl<'a> Checker<'a, '_> {
     fn declared_function(&mut self, name: &str, at: Position) -> Option<Target> {
         (self.layout.function(name).map(Target::Local))
             .or_else(|| self.simul_efun(name))
-            .or_else(|| self.visible_efun(name, at).map(Target::Efun))
+            .or_else(|| self.visible_efun(name, at).filter(|_| !EXTRA.contains(&name)).map(Target::Efun))
     }
 
-    /// As `declared_function`, or else a function that is defined further down.
+    /// As `declared_function`, or else a function that is defined further down, or else one of the [`EXTRA`] efuns.
     pub(super) fn named_function(&mut self, name: &str, at: Position) -> Option<Target> {
         self.declared_function(name, at).or_else(|| {
-            self.declare(self.definitions.get(name)?, false).ok()?;
+            let Some(definition) = self.definitions.get(name) else {
+                return self.visible_efun(name, at).map(Target::Efun);
+            };
+            self.declare(definition, false).ok()?;
             self.layout.function(name).map(Target::Local)
         })
     }

@@ -87,6 +87,13 @@ pub fn fragment(text: &str, symbols: &mut Symbols) -> Vec<Token> {
     Lexer::new(text.as_bytes(), Cursor { offset: 0, line: 1 }, symbols).tokens_to_end()
 }
 
+/// Whether an error token of this text stands for a comment, string or text block that more lines could close.
+pub fn is_unfinished(error: &str) -> bool {
+    ["this comment is never", "this string is never", "no line starts with"]
+        .iter()
+        .any(|start| error.starts_with(start))
+}
+
 struct Lexer<'a> {
     text: &'a [u8],
     offset: usize,
@@ -434,7 +441,7 @@ fn physical_line(text: &[u8]) -> usize {
 }
 
 /// The length of the first line and of those that backslashes join to it.
-fn logical_line(text: &[u8]) -> usize {
+pub fn logical_line(text: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', text)
         .find(|&newline| !matches!(text[..newline], [.., b'\\'] | [.., b'\\', b'\r']))
         .unwrap_or(text.len())
