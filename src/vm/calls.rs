@@ -136,6 +136,8 @@ impl Vm {
     #[inline(always)]
     pub(super) fn start(&mut self, target: Target, args: impl Arguments) -> Result<hauki_interp::Result<Value>> {
         let callee = target.check(&self.machine)?;
+        // Inside a `Result` it would go through memory, and stall a third of the call's time.
+        let mut found = None;
         let result = args.with_values(
             &mut self.machine,
             #[inline(always)]
@@ -143,14 +145,14 @@ impl Vm {
                 evaluation::attempt(
                     vm,
                     #[inline(always)]
-                    |vm| callee.call(vm, args),
+                    |vm| callee.call(vm, args).map(|value| found = value),
                 )
             },
         )?;
-        match result {
-            Ok(Some(value)) => Ok(Ok(value)),
-            Ok(None) => Err(callee.not_found(&self.machine)),
-            Err(error) => Ok(Err(error)),
+        match (result, found) {
+            (Ok(()), Some(value)) => Ok(Ok(value)),
+            (Ok(()), None) => Err(callee.not_found(&self.machine)),
+            (Err(error), _) => Ok(Err(error)),
         }
     }
 }

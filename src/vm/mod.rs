@@ -74,6 +74,11 @@ impl Vm {
     /// The object of this name, such as `/rooms/jetty`. It is compiled and created if need be.
     pub fn load(&mut self, name: &str) -> Result<Object> {
         let oid = self.load_reported(name).map_err(|error| self.explained(error))?;
+        let world = self.machine.world_mut();
+        if world.host.is_confined {
+            // Its caches pay in a game's thousands of files, but would be a quarter of each of thousands of small VMs.
+            world.loader.compiler = Default::default();
+        }
         Ok(Object::new(&self.machine, oid))
     }
 

@@ -31,7 +31,7 @@ pub struct Blueprint {
 
 #[derive(Default)]
 pub struct Loader {
-    compiler: Compiler,
+    pub compiler: Compiler,
     pub(super) prelude: Prelude,
     pub(super) include_path: Vec<String>,
     /// The object whose functions every program may call.
