@@ -70,7 +70,7 @@ fn host_name(name: &str) -> &str {
 pub fn exists(name: &str, host: &dyn Host) -> bool {
     name != "new"
         && declaration(name, host).is_some_and(|found| !matches!(found.1, Lowering::Scan(_)))
-        && host.dialect().has_efun(name)
+        && host.dialect().announces_efun(name)
 }
 
 pub struct KnownEfun {

@@ -2,9 +2,9 @@
 
 use std::io::{self, Read, Write};
 
-use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
+use flate2::bufread::MultiGzDecoder;
 use flate2::write::GzEncoder;
-use flate2::{Compress, Compression, FlushCompress, Status};
+use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress, Status};
 use hauki_interp::{Args, Machine, Result, Value, fail};
 
 use super::buffers::bytes_argument;
@@ -26,6 +26,16 @@ efuns! {
         let name = args.str(vm, 0)?.strip_suffix(".gz").map(str::to_owned);
         convert_file(vm, args, name, gunzip)
     };
+}
+
+/// Below this many bytes, building a code for the text takes most of the time and saves next to nothing.
+const SHORT: usize = 64;
+
+/// Making either takes far longer than a short text does.
+#[derive(Default)]
+pub(super) struct Coders {
+    compressor: Option<Compress>,
+    decompressor: Option<Decompress>,
 }
 
 pub(super) fn gzip(bytes: Vec<u8>) -> io::Result<Vec<u8>> {
@@ -53,8 +63,9 @@ fn compress(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (heap, world) = vm.split::<World>();
     let bytes = bytes_argument(heap, args, 0)?;
     heap.charge(bytes.len() * 4 + 4096);
-    // Making a compressor takes far longer than a short text does.
-    let compressor = world.efuns.compressor.get_or_insert_with(|| Compress::new(Compression::default(), true));
+    let level = if bytes.len() < SHORT { Compression::fast() } else { Compression::default() };
+    let compressor = world.efuns.coders.compressor.get_or_insert_with(|| Compress::new(level, true));
+    compressor.set_level(level).or_else(|cause| fail!("compress(): {cause}."))?;
     let mut stream = Vec::new();
     let status = loop {
         stream.reserve(bytes.len() / 2 + 64);
@@ -65,7 +76,11 @@ fn compress(vm: &mut Machine, args: &Args) -> Result<Value> {
     };
     compressor.reset();
     match status {
-        Ok(_) => heap.new_buffer(&stream),
+        Ok(_) => {
+            // The level in the header is only a remark. Programs know a stream by the usual one.
+            stream[1] = 0x9c;
+            heap.new_buffer(&stream)
+        }
         Err(cause) => fail!("compress(): {cause}."),
     }
 }
@@ -74,16 +89,29 @@ fn uncompress(vm: &mut Machine, args: &Args) -> Result<Value> {
     if vm.str(args[0]).is_some() {
         return Ok(Value::NIL);
     }
-    let limit = vm.limits().buffer_bytes as usize;
-    match read_up_to(ZlibDecoder::new(bytes_argument(vm, args, 0)?), limit) {
-        Ok(bytes) => {
-            vm.charge(bytes.len() + 1024);
-            vm.new_buffer(&bytes)
+    let (heap, world) = vm.split::<World>();
+    let (stream, limit) = (bytes_argument(heap, args, 0)?, heap.limits().buffer_bytes as usize);
+    let decompressor = world.efuns.coders.decompressor.get_or_insert_with(|| Decompress::new(true));
+    decompressor.reset(true);
+    let mut bytes = Vec::new();
+    let status = loop {
+        bytes.reserve_exact((bytes.len().max(4 * stream.len()) + 512).min(limit + 1 - bytes.len()));
+        match decompressor.decompress_vec(
+            &stream[decompressor.total_in() as usize..],
+            &mut bytes,
+            FlushDecompress::None,
+        ) {
+            Ok(Status::Ok | Status::BufError) if bytes.len() == bytes.capacity() && bytes.len() <= limit => {}
+            status => break status,
         }
-        Err(cause) if cause.kind() == io::ErrorKind::FileTooLarge => {
-            vm.charge(limit);
+    };
+    heap.charge(bytes.len() + 256);
+    match status {
+        _ if bytes.len() > limit => {
             fail!("uncompress(): the result is larger than a buffer can be: the limit is {limit} bytes.")
         }
+        Ok(Status::StreamEnd) => heap.new_buffer(&bytes),
+        Ok(_) => fail!("uncompress(): not a whole zlib stream: it ends too soon."),
         Err(cause) => fail!("uncompress(): not a whole zlib stream: {cause}."),
     }
 }

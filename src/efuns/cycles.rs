@@ -16,6 +16,11 @@ efuns! {
     "string *find_cycles(mixed)", Pure => find_cycles;
     /// Sets each place that closes a loop to 0, or deletes it if it is a key, and gives their number.
     "int break_cycles(mixed)", Any => break_cycles;
+    /// The number of arrays, class instances, mappings, functions and lists of bound arguments that only a cycle keeps
+    /// alive. If the flag is set they are freed at once, as they would be in time anyway.
+    "int find_orphaned_cycles(int)", Any => find_orphaned_cycles;
+    /// For each destructed object that something still refers to, its name and the number of those references.
+    "mixed *destructed_objects()", Any => destructed_objects;
 }
 
 #[derive(Clone, Copy)]
@@ -115,6 +120,34 @@ fn write_step(vm: &Machine, (container, place): Step, out: &mut String) {
         (Place::Under(key), _) => write!(out, "[{}]", name(key)),
     }
     .ok();
+}
+
+fn find_orphaned_cycles(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let collects = args.int(vm, 0)? != 0;
+    vm.release_dead_slots();
+    let blocks = |orphan| match vm.view(orphan) {
+        View::Reference => 0,
+        View::Closure(closure) if !closure.bound().is_empty() => 2,
+        _ => 1,
+    };
+    let count = vm.orphans().into_iter().map(blocks).sum();
+    if collects {
+        vm.collect_cycles();
+    }
+    Ok(vm.new_int(count))
+}
+
+fn destructed_objects(vm: &mut Machine, _: &Args) -> Result<Value> {
+    vm.release_dead_slots();
+    let mut rows = Vec::new();
+    for oid in vm.destructed_objects() {
+        // Until its last frame has returned, it holds itself.
+        let holders = vm.holders(vm.valid_handle(oid)) - u32::from(vm.moi(oid).blueprint_id != 0);
+        if holders > 0 {
+            rows.push(vm.new_array(&[vm.new_string(&world::object_name(vm, oid))?, vm.new_int(holders.into())])?);
+        }
+    }
+    vm.new_array_from(rows.len().min(vm.limits().elements as usize), rows)
 }
 
 fn break_cycles(vm: &mut Machine, args: &Args) -> Result<Value> {

@@ -66,7 +66,8 @@ fn query_privs(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn set_privs(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let (oid, privs) = (args.object(vm, 0)?, optional_string(vm, args, 1)?);
+    let oid = args.object(vm, 0)?;
+    let privs = if vm.int(args[1]).is_some() { None } else { optional_string(vm, args, 1)? };
     identity_mut(vm, oid).privs = privs;
     Ok(Value::ZERO)
 }

@@ -42,7 +42,7 @@ fn store(vm: &mut Heap, array: Value, old: &Matrix, new: &Matrix) -> Result<Valu
     for (index, (old, &x)) in old.as_flattened().iter().zip(new.as_flattened()).enumerate() {
         // Most steps leave most elements as they are.
         if old.to_bits() != x.to_bits() {
-            vm.set_element(array, index, vm.new_float(x))?;
+            vm.set_float_element(array, index, x)?;
         }
     }
     Ok(array)

@@ -99,8 +99,9 @@ fn tell_object(vm: &mut Machine, args: &Args) -> Result<Value> {
 
 fn tell_room(vm: &mut Machine, args: &Args) -> Result<Value> {
     let Some(room) = place(vm, args, 0)? else { fail!("Bad argument 1 to tell_room()") };
-    let text =
-        vm.object(args[1]).map_or_else(|| as_text(vm, args[1]), |oid| vm.new_string(&world::object_name(vm, oid)))?;
+    let text = vm
+        .object(args[1])
+        .map_or_else(|| as_text(vm, args[1]), |oid| vm.new_string(&world::object_name(vm, oid)[1..]))?;
     broadcast(vm, held_contents(vm, room), args[2], |vm, oid| messages::tell(vm, oid, text))
 }
 

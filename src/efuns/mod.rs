@@ -38,6 +38,7 @@ mod ordering;
 mod os_environment;
 mod parser;
 pub mod prelude;
+pub mod probes;
 mod programs;
 mod promises;
 mod random;
@@ -117,6 +118,7 @@ pub const FAMILIES: &[Family] = &[
     Family { title: "Files", efuns: files::EFUNS },
     Family { title: "Folders", efuns: folders::EFUNS },
     Family { title: "Upkeep", efuns: upkeep::EFUNS },
+    Family { title: "Tracing and profiling", efuns: probes::EFUNS },
     Family { title: "Statistics", efuns: statistics::EFUNS },
     Family { title: "Files in the background", efuns: background::EFUNS },
     #[cfg(feature = "database")]
@@ -130,13 +132,14 @@ pub const FAMILIES: &[Family] = &[
 #[derive(Default)]
 pub struct State {
     clock: time::Clock,
-    compressor: Option<flate2::Compress>,
+    coders: compression::Coders,
     #[cfg(feature = "database")]
     databases: database::Databases,
     pub os_environment: os_environment::Changes,
     editor: editor::State,
     names: names::Names,
     parser: parser::State,
+    probes: probes::State,
     random: Option<fastrand::Rng>,
     text: text::State,
 }

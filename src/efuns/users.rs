@@ -69,6 +69,7 @@ fn exec(vm: &mut Machine, args: &Args) -> Result<Value> {
         fail!("Bad argument 2 to exec()");
     }
     users::transfer(world, from, to);
+    super::editor::follow(vm, from, to);
     Ok(Value::ONE)
 }
 

@@ -5,6 +5,7 @@ use hauki_interp::{Error, ErrorKind, FrameView, Machine, Result, Value};
 use super::master::{self, Master};
 use super::{Hosted, World, commands, identities, migration};
 use crate::config::{Int, Text};
+use crate::efuns::probes;
 use crate::net::users;
 
 /// Runs `job` on a fresh budget, and leaves no player and no failure message behind.
@@ -102,8 +103,8 @@ fn tell_master(vm: &mut Machine, error: &Error, caught: bool) -> Result<Option<V
 /// A mapping for each frame, outermost first.
 pub fn trace(vm: &mut Machine) -> Result<Value> {
     let describe = |frame: FrameView| {
-        // Native frames keep their values in registers, so neither tier shows any.
-        let values = [("arguments", vm.empty_array()), ("locals", vm.empty_array())];
+        let [arguments, locals] = probes::variables(vm, &frame);
+        let values = [("arguments", vm.new_array(&arguments)?), ("locals", vm.new_array(&locals)?)];
         Ok([&[("function", vm.new_string(&frame.code().name)?)][..], &place(vm, &frame)?, &values].concat())
     };
     let frames = vm.frames().map(describe).collect::<Result<Vec<_>>>()?;

@@ -108,3 +108,19 @@ fn misspelled_keywords_and_files_get_suggestions() {
         assert!(stdout.contains(&format!("; did you mean `{suggestion}`?")), "{stdout}");
     }
 }
+
+#[test]
+fn locals_that_nothing_names_are_warned_of() {
+    let source = "int f(int parameter) {
+        int never, set, first = 1, captured;
+        set = 2;
+        foreach (int each in ({})) { int inner; }
+        for (int turn; ;) return evaluate((: $(captured) :));
+    }";
+    let quiet = format!("#pragma no_warnings\n{source}");
+    let (status, stdout, _) = check(&[("loud.c", source), ("quiet.c", &quiet)], &["."]);
+    let warnings = stdout.lines().filter(|line| line.contains("is never used"));
+    let mut names: Vec<_> = warnings.filter_map(|line| line.split('`').nth(1)).collect();
+    names.sort_unstable();
+    assert_eq!((status, names), (0, vec!["first", "inner", "never"]), "{stdout}");
+}

@@ -9,6 +9,7 @@ const USER: &str = r#"
     void edit() { ed("/text", "writing", "leaving"); }
     void promote() { enable_wizard(); }
     void forbid() { allowed = 0; }
+    void move() { exec(new("/user"), this_object()); }
     void look() { note(in_edit(), read_file("/text")); }
     void net_dead() { debug_message("editing: " + in_edit()); }"#;
 
@@ -36,4 +37,17 @@ fn a_lost_connection_ends_the_session() {
     let game = Game::new(TELNET, USER);
     game.user().ask("/edit", "text isn't readable.\r\n:");
     assert_eq!(game.logged("editing: "), "0");
+}
+
+#[test]
+fn a_session_follows_its_connection_to_another_object() {
+    Game::new(TELNET, USER)
+        .user()
+        .ask("/edit", "text isn't readable.\r\n:")
+        .ask("a", "*\x08")
+        .ask("kept", "*\x08")
+        .ask("!/move", "*\x08")
+        .ask("!/look", "\"/text\",0\r\n*\x08")
+        .ask(".", ":")
+        .ask("p", "kept\r\n:");
 }

@@ -148,6 +148,16 @@ impl Heap {
         Ok(())
     }
 
+    /// As [`Heap::set_element`], but over the float that is there if nothing else holds it.
+    #[inline]
+    pub fn set_float_element(&mut self, container: Value, index: usize, x: f64) -> Result<()> {
+        let Some(slot) = self.slots_mut(container).get_mut(index) else { fail!("Array index out of bounds") };
+        let slot = core::ptr::from_mut(slot);
+        // SAFETY: the slot was just found, in a container that the caller holds.
+        unsafe { self.store_box(slot, Kind::Float, x.to_bits()) };
+        Ok(())
+    }
+
     /// Drops the elements that are the same as `unwanted`, which the caller holds, from an array that only the caller
     /// holds. Says how many are left: the caller must replace an array that is left empty.
     pub(crate) fn remove_elements(&mut self, array: Value, unwanted: Value) -> usize {

@@ -43,6 +43,30 @@ impl Heap {
         })
     }
 
+    /// The containers that only a cycle keeps alive. Unlike a collection it changes nothing, and walks the whole ledger.
+    pub fn orphans(&self) -> Vec<Value> {
+        let is_container = |value: &Value| {
+            matches!(value.tag(), Tag::Array | Tag::Mapping | Tag::Closure) || self.reference(*value).is_some()
+        };
+        let mut outside: HashMap<Value, u32> =
+            self.handles().filter(is_container).map(|each| (each, self.holders(each))).collect();
+        for part in self.handles().filter(is_container).flat_map(|container| self.held_by(container)) {
+            self.charge(1);
+            outside.entry(part).and_modify(|count| *count -= 1);
+        }
+        let mut reached: Vec<_> = outside.extract_if(|_, count| *count > 0).map(|(held, _)| held).collect();
+        while let Some(container) = reached.pop() {
+            reached.extend(self.held_by(container).filter(|part| outside.remove(part).is_some()));
+        }
+        outside.into_keys().collect()
+    }
+
+    /// The objects that have been destructed, and whose handles are still held.
+    pub fn destructed_objects(&self) -> impl Iterator<Item = Oid> {
+        let handles = (1..self.oid_top()).filter_map(|index| self.handle_at(index));
+        handles.filter(|&handle| self.is_destructed(handle)).map(|handle| Oid(handle.index()))
+    }
+
     /// Compares each count with the holders in the heap and in `roots`. Gives the number of live nodes.
     pub(crate) fn audit(&self, roots: impl Iterator<Item = Value>) -> Result<usize, String> {
         let mut holders: HashMap<Value, u32> = self.pins.borrow().clone();

@@ -44,6 +44,8 @@ pub struct FrameView<'a> {
     pub oid: Oid,
     pub origin: Origin,
     pub entry: &'a Entry,
+    /// From 1 for the outermost. Hidden frames count.
+    pub depth: usize,
     frame: &'a Frame,
 }
 
@@ -82,7 +84,8 @@ impl Machine {
 
     /// The running context's frames, innermost first, without the hidden ones.
     pub fn frames(&self) -> impl Iterator<Item = FrameView<'_>> {
-        let views = self.frame_records().iter().rev().map(|frame| FrameView {
+        let views = self.frame_records().iter().enumerate().rev().map(|(below, frame)| FrameView {
+            depth: below + 1,
             oid: Oid(frame.object.index()),
             origin: frame.origin,
             entry: frame.entry(),
@@ -163,7 +166,7 @@ impl Machine {
 
     /// Clears dead slots in the innermost frames. A value that only they share can then be changed in place.
     #[cold]
-    pub(super) fn release_dead_slots(&mut self) {
+    pub fn release_dead_slots(&mut self) {
         for depth in 0..self.frame_records().len().min(4) {
             // SAFETY: the record is one of the running context's.
             let frame = unsafe { *self.frame().sub(depth) };

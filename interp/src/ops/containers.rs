@@ -153,7 +153,7 @@ impl Heap {
     }
 
     /// What a reference names, borrowed.
-    pub(crate) fn read_reference(&self, reference: Value) -> Result<Value> {
+    pub fn read_reference(&self, reference: Value) -> Result<Value> {
         let (container, key) = self.referent(reference)?;
         match self.fixed_slot(container, key)? {
             // SAFETY: `fixed_slot` has checked the bounds.

@@ -18,7 +18,7 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn async_body(&mut self, body: &'a [ast::Statement<'a>], returns: Type, at: Position) {
         let own = self.frame.new_local(Storage::Plain);
         self.frame.promise = Some(own);
-        self.function_body(body);
+        self.function_body(body, at);
         let end = self.fulfilling(Node::int(0, at));
         let mut guarded = std::mem::take(&mut self.frame.body.statements);
         guarded.push(Statement::Return(end));

@@ -110,7 +110,7 @@ impl<'a> Checker<'a, '_> {
         let frame = self.inner_frame(self.frame.checks_types, |checker| {
             checker.require_parameter_types(parameters);
             checker.parameters(parameters, parameters);
-            if is_async { checker.async_body(body, Type::MIXED, at) } else { checker.function_body(body) }
+            if is_async { checker.async_body(body, Type::MIXED, at) } else { checker.function_body(body, at) }
         });
         self.anonymous(frame, Vec::new(), at)
     }

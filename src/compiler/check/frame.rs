@@ -16,6 +16,8 @@ pub struct Frame<'a> {
     pub surroundings: Surroundings,
     /// A default argument is being checked.
     pub in_default: bool,
+    /// The locals that have had a cell since they were declared.
+    pub declared: Vec<LocalId>,
     bindings: Vec<Binding<'a>>,
     /// Locals whose scope has ended.
     spare: Vec<LocalId>,
@@ -43,6 +45,8 @@ struct Binding<'a> {
     local: LocalId,
     ty: Type,
     initialised: bool,
+    /// Where it is declared, for as long as it is to be warned of as unused.
+    unused: Option<Position>,
 }
 
 impl Default for Frame<'_> {
@@ -61,6 +65,7 @@ impl Frame<'_> {
             functional: None,
             surroundings: Surroundings::default(),
             in_default: false,
+            declared: Vec::new(),
             bindings: Vec::new(),
             spare: Vec::new(),
         }
@@ -95,8 +100,27 @@ impl Frame<'_> {
     }
 
     pub fn local(&mut self, name: &str, at: Position) -> Option<Node> {
-        let binding = *self.bindings.iter().rfind(|binding| binding.name == name)?;
-        Some(self.use_local(binding.local, binding.ty, at))
+        let binding = self.bindings.iter_mut().rfind(|binding| binding.name == name)?;
+        binding.unused = None;
+        let Binding { local, ty, .. } = *binding;
+        Some(self.use_local(local, ty, at))
+    }
+
+    pub fn locals_in_scope(&self) -> impl ExactSizeIterator<Item = LocalId> {
+        self.bindings.iter().map(|binding| binding.local)
+    }
+
+    /// A loop's own variables need not be used.
+    pub fn excuse_locals_after(&mut self, outer: usize) {
+        self.bindings[outer..].iter_mut().for_each(|binding| binding.unused = None);
+    }
+
+    /// Lets a local be referred to.
+    pub fn give_cell(&mut self, local: LocalId) {
+        let storage = &mut self.body.locals[local.0].storage;
+        if *storage == Storage::Plain {
+            *storage = Storage::Cell;
+        }
     }
 }
 
@@ -105,6 +129,12 @@ impl<'a> Checker<'a, '_> {
         let outer = self.frame.bindings.len();
         let result = check(self);
         let Frame { bindings, spare, body, .. } = &mut self.frame;
+        for binding in &bindings[outer..] {
+            // After an error, a use may have gone unseen.
+            if let Some(at) = binding.unused.filter(|_| self.report.errors() == 0) {
+                self.report.warning(at, format!("the local variable `{}` is never used", binding.name));
+            }
+        }
         // A local with no initialiser keeps its value from one round of a loop to the next.
         let ended = bindings.drain(outer..).rev().filter(|binding| binding.initialised).map(|binding| binding.local);
         spare.extend(ended.filter(|local| body.locals[local.0].storage == Storage::Plain));
@@ -125,7 +155,8 @@ impl<'a> Checker<'a, '_> {
         }
         let spare = self.frame.spare.pop_if(|_| initialised && storage == Storage::Plain);
         let local = spare.unwrap_or_else(|| self.frame.new_local(storage));
-        self.bind(Binding { name, local, ty, initialised }, at);
+        self.frame.declared.extend((storage == Storage::Cell).then_some(local));
+        self.bind(Binding { name, local, ty, initialised, unused: Some(at) }, at);
         self.frame.use_local(local, ty, at)
     }
 
@@ -179,7 +210,7 @@ impl<'a> Checker<'a, '_> {
             let ty = self.variable_type(parameter.datatype, parameter.at);
             let ty = if parameter.rest && !ty.array { Type::MIXED } else { ty };
             if let Some(name) = parameter.name {
-                self.bind(Binding { name, local, ty, initialised: false }, parameter.at);
+                self.bind(Binding { name, local, ty, initialised: false, unused: None }, parameter.at);
             }
         }
     }

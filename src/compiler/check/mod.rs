@@ -14,6 +14,7 @@ mod expressions;
 mod frame;
 mod numbers;
 mod places;
+mod probes;
 mod statements;
 mod sums;
 mod typing;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use frame::Frame;
 use hauki_interp::isa::Code;
+use probes::Probes;
 
 use super::ast::{self, Item, TypeName};
 use super::efuns::Efuns;
@@ -68,6 +70,7 @@ pub fn check<'a>(
         old_types: dialect.has("OLD_TYPE_BEHAVIOR"),
         old_ranges: dialect.has("OLD_RANGE_BEHAVIOR"),
         defers_in_order: dialect.has("REVERSE_DEFER"),
+        probes: Probes::of(&dialect),
         path,
         efuns,
         host,
@@ -114,6 +117,7 @@ struct Checker<'a, 'c> {
     /// A negative end of a range counts from the end of a string or a buffer.
     old_ranges: bool,
     defers_in_order: bool,
+    probes: Probes,
     path: &'c Arc<str>,
     efuns: &'c mut Efuns,
     host: &'c mut dyn Host,
@@ -279,7 +283,7 @@ impl<'a> Checker<'a, '_> {
         if function.modifiers.has(Modifiers::ASYNC) {
             self.async_body(body, written_type(function.returns), function.at);
         } else {
-            self.function_body(body);
+            self.function_body(body, function.at);
         }
         let frame = std::mem::replace(&mut self.frame, initializer);
         let code = self.emit(function.name, frame, function.at);

@@ -220,10 +220,7 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn reference(&mut self, argument: &'a Expression<'a>) -> Node {
         let place = self.place(argument, false);
         if let Kind::Local(local) = place.kind {
-            let storage = &mut self.frame.body.locals[local.0].storage;
-            if *storage == Storage::Plain {
-                *storage = Storage::Cell;
-            }
+            self.frame.give_cell(local);
         }
         let (ty, at) = (place.ty, place.at);
         Node::new(Kind::Reference(place.into()), ty, at)

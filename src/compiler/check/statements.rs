@@ -12,8 +12,9 @@ use crate::compiler::{BaseType, Type};
 type Block = Vec<Statement>;
 
 impl<'a> Checker<'a, '_> {
-    pub(super) fn function_body(&mut self, body: &'a [ast::Statement<'a>]) {
-        let block = self.block(body);
+    pub(super) fn function_body(&mut self, body: &'a [ast::Statement<'a>], at: Position) {
+        let mut block = self.block(body);
+        self.probe(&mut block, at);
         self.frame.body.statements.extend(block);
     }
 
@@ -54,12 +55,17 @@ impl<'a> Checker<'a, '_> {
             Syntax::While { test, body } => self.repeat(Some(test), true, None, body),
             Syntax::DoWhile { body, test } => self.repeat(Some(test), false, None, body),
             Syntax::For { init, test, update, body } => self.scoped(|checker| {
+                let outer = checker.frame.locals_in_scope().len();
                 checker.statement(init, block);
+                checker.frame.excuse_locals_after(outer);
                 checker.repeat(test.as_deref(), true, update.as_deref(), body)
             }),
             Syntax::Foreach { variables, collection, body } => self.foreach(variables, collection, body),
             Syntax::Switch { discriminant, body } => self.switch(discriminant, body),
-            Syntax::Return { argument } => Statement::Return(self.returned(argument.as_ref(), at)),
+            Syntax::Return { argument } => {
+                let value = self.returned(argument.as_ref(), at);
+                Statement::Return(self.probe_result(value))
+            }
             Syntax::Break if may_break => Statement::Break,
             Syntax::Continue if may_continue => Statement::Continue,
             Syntax::Break => Statement::Evaluate(self.error(at, "this `break` has no loop or switch to leave")),
@@ -76,7 +82,7 @@ impl<'a> Checker<'a, '_> {
         for &ast::VariableDeclarator { name, at, datatype, ref init } in declarations {
             let ty = self.variable_type(datatype, at);
             let value = init.as_ref().map(|init| self.initial_value(init, name, ty));
-            let local = self.declare_local(name, ty, Storage::Plain, value.is_some(), at);
+            let local = self.declare_local(name, ty, self.declared_storage(), value.is_some(), at);
             block.extend(value.map(|value| Statement::Evaluate(local.assign(Assignment::Plain, value))));
         }
     }
@@ -157,7 +163,11 @@ impl<'a> Checker<'a, '_> {
             return self.variable(name, at).unwrap_or_else(|| self.undefined_variable(name, at));
         }
         let ty = self.variable_type(variable.datatype, at);
-        self.declare_local(name, ty, if variable.by_ref { Storage::Reference } else { Storage::Plain }, true, at)
+        let storage = if variable.by_ref { Storage::Reference } else { self.declared_storage() };
+        let outer = self.frame.locals_in_scope().len();
+        let local = self.declare_local(name, ty, storage, true, at);
+        self.frame.excuse_locals_after(outer);
+        local
     }
 
     #[inline(never)]

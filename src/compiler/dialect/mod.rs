@@ -55,6 +55,11 @@ impl Dialect {
         packages::conditions(name).all(|(option, wanted)| self.has(option) == wanted)
     }
 
+    /// Whether `efun_defined` owns to this efun.
+    pub fn announces_efun(&self, name: &str) -> bool {
+        self.has_efun(name) && (!packages::UNANNOUNCED.contains(&name) || self.has("PACKAGE_DWLIB"))
+    }
+
     /// Takes the options from a `local_options` header. Those that it does not mention are off.
     pub fn read_local_options(&mut self, text: &[u8]) -> Result<(), String> {
         let definitions = preprocess::definitions(&Source::new("local_options", text)).map_err(|diagnostics| {
@@ -79,11 +84,15 @@ impl Dialect {
         Ok(())
     }
 
-    /// Predefines a macro, given as `NAME` or `NAME=BODY`.
+    /// Predefines a macro, given as `NAME` or `NAME=BODY`. That of an option such as `__DEBUG__` turns the option on.
     pub fn predefine(&mut self, definition: &str) -> Result<(), String> {
         let (name, body) = definition.split_once('=').unwrap_or((definition, ""));
         if !name.starts_with(|c: char| !c.is_ascii_digit()) || !name.bytes().all(super::lex::is_word_byte) {
             return Err(format!("`{name}` cannot be the name of a macro"));
+        }
+        let option = name.strip_prefix("__").and_then(|name| name.strip_suffix("__"));
+        if let Some(option) = option.filter(|option| packages::ON_REQUEST.contains(option)) {
+            self.changes.insert(option.to_owned(), Some(body.to_owned()));
         }
         self.macros.push((name.to_owned(), body.to_owned()));
         Ok(())

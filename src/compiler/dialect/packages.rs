@@ -17,7 +17,7 @@ const CONDITIONS: &[(&str, bool, &str)] = &[
     ),
     ("PACKAGE_CRYPTO", true, "hash"),
     ("PACKAGE_DB", true, "async_db_exec db_close db_commit db_connect db_exec db_fetch db_rollback db_status"),
-    ("PACKAGE_DEVELOP", true, "debug_info dump_prog"),
+    ("PACKAGE_DEVELOP", true, "debug_info destructed_objects dump_prog find_orphaned_cycles"),
     ("PACKAGE_EXTERNAL", true, "external_start"),
     (
         "PACKAGE_MATH",
@@ -58,6 +58,7 @@ const CONDITIONS: &[(&str, bool, &str)] = &[
         false,
         "all_inventory deep_inventory environment first_inventory move_object next_inventory present say tell_room",
     ),
+    ("DEBUG", true, "trace traceprefix"),
     ("NO_LIGHT", false, "set_light"),
     ("NO_SHADOWS", false, "query_shadowing remove_shadow shadow"),
     ("NO_SNOOP", false, "query_snoop query_snooping snoop"),
@@ -67,6 +68,12 @@ const CONDITIONS: &[(&str, bool, &str)] = &[
     ("PRIVS", true, "query_privs set_privs"),
     ("PROFILE_FUNCTIONS", true, "function_profile"),
 ];
+
+/// The options that are off by default, and that predefining their macros turns on.
+pub const ON_REQUEST: &[&str] = &["DEBUG", "PACKAGE_DWLIB", "PROFILE_FUNCTIONS"];
+
+/// Efuns that ask a mudlib's objects. A mudlib that has its own versions knows those objects better.
+pub const UNANNOUNCED: &[&str] = &["query_multiple_short", "reference_allowed"];
 
 /// The options that stand for packages.
 pub fn names() -> impl Iterator<Item = &'static str> {

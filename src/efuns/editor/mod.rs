@@ -63,6 +63,8 @@ type Outcome<T> = std::result::Result<T, Refusal>;
 struct Desk {
     file: String,
     takes_input: bool,
+    /// Tells it from other desks, wherever it moves.
+    opened_for: Member,
     /// Out while it runs a command, during which the mudlib can be called.
     session: Option<Box<Session>>,
 }
@@ -92,22 +94,32 @@ fn start(vm: &mut Machine, mut session: Session, file: Option<&str>, takes_input
     if vm.is_alive(owner) {
         // An object with extras is not destructed without a call of `abandon`.
         vm.world_mut().objects[owner].extra_mut();
-        sessions(vm).insert(owner, Desk { file: session.file.clone(), takes_input, session: Some(Box::new(session)) });
+        let opened_for = Member::of(vm, owner);
+        sessions(vm).insert(
+            owner,
+            Desk { file: session.file.clone(), takes_input, opened_for, session: Some(Box::new(session)) },
+        );
     }
     Ok(output)
 }
 
 /// Gives a held object's session a line. Gives what it prints, and the session itself if that has ended it.
 fn run(vm: &mut Machine, owner: Oid, line: &str) -> Result<(String, Option<Box<Session>>)> {
-    let Some(mut session) = sessions(vm).get_mut(&owner).and_then(|desk| desk.session.take()) else {
+    let taken = sessions(vm).get_mut(&owner).and_then(|desk| Some((desk.session.take()?, desk.opened_for)));
+    let Some((mut session, opened_for)) = taken else {
         fail!("The editor is in the middle of another command.");
     };
     let result = session.input(vm, line);
     let output = std::mem::take(&mut session.output);
+    // The mudlib may have moved the connection meanwhile, and the desk with it.
+    let is_waiting = |desk: &Desk| desk.session.is_none() && desk.opened_for == opened_for;
+    let seat = sessions(vm).iter().find(|(_, desk)| is_waiting(desk)).map(|(&owner, _)| owner);
+    let owner = seat.unwrap_or(owner);
     if session.is_over {
         sessions(vm).remove(&owner);
         return result.map(|()| (output + "Exit from ed.\n", Some(session)));
     }
+    session.owner = owner;
     if let Some(desk) = sessions(vm).get_mut(&owner) {
         desk.session.get_or_insert(session);
     }
@@ -214,9 +226,22 @@ pub fn input(vm: &mut Machine, user: Oid, line: &str) -> Result<()> {
     ended.map_or(Ok(()), |session| tell_of_exit(vm, &session))
 }
 
+/// Moves a session of `ed` along with the connection that it reads.
+pub fn follow(vm: &mut Machine, from: Oid, to: Oid) {
+    if prompt(vm, from).is_some()
+        && let Some(mut desk) = sessions(vm).remove(&from)
+    {
+        desk.session.iter_mut().for_each(|session| session.owner = to);
+        vm.world_mut().objects[to].extra_mut();
+        sessions(vm).insert(to, desk);
+    }
+}
+
 /// Ends the session, if any, of an object that is being destructed, or has lost the connection that `ed` reads.
 pub fn abandon(vm: &mut Machine, owner: Oid) -> Result<()> {
-    let Some(Desk { file, takes_input, session: Some(session) }) = sessions(vm).remove(&owner) else { return Ok(()) };
+    let Some(Desk { file, takes_input, session: Some(session), .. }) = sessions(vm).remove(&owner) else {
+        return Ok(());
+    };
     // FluffOS drops the leading slash for `ed_start` only.
     session.rescue(vm, if takes_input { &file } else { &file[1..] })?;
     tell_of_exit(vm, &session)

@@ -73,7 +73,7 @@ impl Session {
         let source = take_delimited(rest, delimiter);
         if !source.is_empty() {
             let swapped = self.settings.has(Switch::ExCompatible).then(|| swap_groups(source));
-            match classic::compile(swapped.as_deref().unwrap_or(source)) {
+            match classic::compile(swapped.as_deref().unwrap_or(source)).and_then(|pattern| pattern.full().cloned()) {
                 Ok(pattern) => self.pattern = Some(Arc::new(pattern)),
                 Err(error) => {
                     self.say(format_args!("ed: regular expression error: {}", error.message.trim_end()));

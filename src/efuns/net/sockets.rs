@@ -310,7 +310,7 @@ fn socket_address(vm: &mut Machine, args: &Args) -> Result<Value> {
     let address = match vm.object(args[0]) {
         Some(user) => match users::connection(world, user) {
             Some(connection) => Some(if is_local { world.net.ports[connection.port].address } else { connection.peer }),
-            None => return Ok(Value::ZERO),
+            None => return Ok(Value::NIL),
         },
         None => match entry(vm, descriptor(vm, args)?) {
             Ok(Entry { socket, .. }) if is_local => socket.local,

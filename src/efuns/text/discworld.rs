@@ -1,11 +1,13 @@
 //! The dwlib package: helpers that were written for the Discworld mudlib. A mudlib's own functions of these names win.
 
-use hauki_interp::{Args, Machine, Result, Tag, Text, Value, View, fail};
+use hauki_interp::isa::Origin;
+use hauki_interp::{Args, Machine, Oid, Result, Tag, Text, Value, View, fail};
 
+use super::english::{plural, query_num};
 use super::strings::replace_string;
 use super::{check_walk, text_argument};
 use crate::efuns::random::generator;
-use crate::world::{self, budget, master};
+use crate::world::{self, Hosted, budget, calls, master};
 
 efuns! {
     /// A phrase with "a" or "an" before it, unless it has one.
@@ -24,6 +26,14 @@ efuns! {
     "mixed replace_objects(mixed)", Any => |vm, args| replace_objects(vm, args[0], 0, &mut 0);
     /// A random key of a mapping whose values are the keys' weights.
     "mixed roulette_wheel(mapping)", Pure => roulette_wheel;
+    /// Strings and objects as a list in words, with like ones counted: "two swords, a shield and some coins". An object
+    /// is asked for its `short(dark)`, or for the `TYPE_short(dark)` that the second argument names. The three flags drop
+    /// `$...$` markers, leave out objects whose `query_quiet()` is true, and are that `dark`.
+    "string query_multiple_short(mixed *, int|string?, int?, int?, int?)", Any => query_multiple_short;
+    /// Whether a player, by default `this_player()`, may refer to an object. All may unless its `query_invis()` is
+    /// true. Then those in its `query_allowed()` may; playtesters, if that has `"playtesters"`; and at level 1,
+    /// creators. Gives 0 unless `/obj/handlers/playtesters` and `/obj/handlers/player_handler` are loaded.
+    "int reference_allowed(object, string|object = this_player())", Any => reference_allowed;
 }
 
 fn is_vowel(letter: u8) -> bool {
@@ -145,4 +155,94 @@ fn roulette_wheel(vm: &mut Machine, args: &Args) -> Result<Value> {
     heap.charge(bounds.len());
     let draw = generator.u128(..total);
     Ok(bounds[bounds.partition_point(|&(bound, _)| bound <= draw)].1)
+}
+
+/// What a public function of an object gives; 0 if there is none.
+fn ask(vm: &mut Machine, oid: Oid, function: &str, args: &[Value]) -> Result<Value> {
+    let name = vm.new_symbol(function)?;
+    Ok(calls::call_named(vm, oid, name, args, Origin::CallOther)?.unwrap_or(Value::ZERO))
+}
+
+fn agrees(vm: &mut Machine, oid: Oid, function: &str, args: &[Value]) -> Result<bool> {
+    ask(vm, oid, function, args).map(|answer| vm.is_true(answer))
+}
+
+fn query_multiple_short(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let items: Vec<_> = args.array(vm, 0)?.iter().map(|&item| vm.keep(item)).collect();
+    let function = if vm.int(args[1]).is_some() { "short".into() } else { format!("{}_short", args.str(vm, 1)?) };
+    let (drops_markers, is_quiet, dark) = (args.int(vm, 2)? != 0, args.int(vm, 3)? != 0, vm.new_int(args.int(vm, 4)?));
+    let mut counts = indexmap::IndexMap::<String, i64>::new();
+    for item in items {
+        let short = match vm.object(item) {
+            Some(oid) if is_quiet && agrees(vm, oid, "query_quiet", &[])? => continue,
+            Some(oid) => ask(vm, oid, &function, &[dark])?,
+            None => item,
+        };
+        let short = vm.str(short).unwrap_or_default();
+        vm.charge(1 + short.len() / 16);
+        let short = if drops_markers { without_markers(short) } else { short.to_owned() };
+        if !short.is_empty() {
+            *counts.entry(short).or_default() += 1;
+        }
+    }
+    let mut list = String::new();
+    for (index, (short, &count)) in counts.iter().enumerate() {
+        list += if index == 0 {
+            ""
+        } else if index + 1 == counts.len() {
+            " and "
+        } else {
+            ", "
+        };
+        if count == 1 {
+            list += short;
+        } else {
+            let number = query_num(vm, &Args { values: &[vm.new_int(count)], ..*args })?;
+            list.extend([
+                vm.str(number).unwrap_or_default(),
+                " ",
+                &plural(vm, short.strip_prefix("the ").unwrap_or(short)),
+            ]);
+        }
+        check_walk(vm, 0, list.len())?;
+    }
+    vm.new_string(&list)
+}
+
+fn without_markers(mut text: &str) -> String {
+    let mut plain = String::new();
+    while let Some((before, (_, after))) =
+        text.split_once('$').and_then(|(before, rest)| Some((before, rest.split_once('$')?)))
+    {
+        plain += before;
+        text = after;
+    }
+    plain + text
+}
+
+fn reference_allowed(vm: &mut Machine, args: &Args) -> Result<Value> {
+    let referee = args.object(vm, 0)?;
+    if vm.str(args[1]).is_none() && vm.object(args[1]).is_none() && !vm.is_zero(args[1]) {
+        return Err(args.bad(vm, 1, "string or object"));
+    }
+    let handlers = ["/obj/handlers/playtesters", "/obj/handlers/player_handler"];
+    let [Some(playtesters), Some(players)] = handlers.map(|name| vm.world().objects.master_named(name)) else {
+        return Ok(Value::ZERO);
+    };
+    for handler in [playtesters, players] {
+        vm.hold(handler);
+    }
+    let level = ask(vm, referee, "query_invis", &[])?;
+    if args[0] == args[1] || !vm.is_true(level) {
+        return Ok(Value::ONE);
+    }
+    let name = vm.object(args[1]).map_or(Ok(args[1]), |referrer| ask(vm, referrer, "query_name", &[]))?;
+    let Some(text) = vm.str(name).map(str::to_owned) else { return Ok(Value::ZERO) };
+    let allowed = ask(vm, referee, "query_allowed", &[])?;
+    let lists = |wanted: &str| vm.array(allowed).unwrap_or_default().iter().any(|&each| vm.str(each) == Some(wanted));
+    let (is_listed, allows_playtesters) = (lists(&text), lists("playtesters"));
+    let may = is_listed
+        || allows_playtesters && agrees(vm, playtesters, "query_playtester", &[name])?
+        || level == Value::ONE && agrees(vm, players, "test_creator", &[name])?;
+    Ok(may.into())
 }

@@ -79,7 +79,7 @@ fn plural_ending(word: &str) -> (usize, &'static str) {
     }
 }
 
-fn query_num(vm: &mut Machine, args: &Args) -> Result<Value> {
+pub(super) fn query_num(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (n, most) = (args.int(vm, 0)?, args.int(vm, 1)?);
     if !(0..100_000).contains(&n) || most != 0 && n > most {
         return vm.new_string("many");

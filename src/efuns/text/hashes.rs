@@ -16,7 +16,10 @@ efuns! {
 }
 
 fn digest<D: Digest>(data: &[u8]) -> String {
-    let digest = D::digest(data);
+    hexadecimal(&D::digest(data))
+}
+
+fn hexadecimal(digest: &[u8]) -> String {
     let mut text = String::with_capacity(2 * digest.len());
     for digit in digest.iter().flat_map(|byte| [byte >> 4, byte & 15]) {
         text.push(char::from(b"0123456789abcdef"[usize::from(digit)] & 0x7f));
@@ -26,15 +29,15 @@ fn digest<D: Digest>(data: &[u8]) -> String {
 
 fn hash(vm: &mut Machine, args: &Args) -> Result<Value> {
     let name = args.str(vm, 0)?;
-    let algorithm = match name.to_ascii_lowercase().as_str() {
+    let algorithm: fn(&[u8]) -> String = match name.to_ascii_lowercase().as_str() {
         "md4" => digest::<md4::Md4>,
-        "md5" => digest::<md5::Md5>,
+        "md5" => |data| hexadecimal(&fast_md5::digest(data)),
         "ripemd160" => digest::<ripemd::Ripemd160>,
         "sha1" => digest::<sha1::Sha1>,
         "sha224" => digest::<sha2::Sha224>,
         "sha256" => digest::<sha2::Sha256>,
-        "sha384" => digest::<sha2::Sha384>,
-        "sha512" => digest::<sha2::Sha512>,
+        "sha384" => |data| hexadecimal(ring::digest::digest(&ring::digest::SHA384, data).as_ref()),
+        "sha512" => |data| hexadecimal(ring::digest::digest(&ring::digest::SHA512, data).as_ref()),
         "sha3-224" => digest::<sha3::Sha3_224>,
         "sha3-256" => digest::<sha3::Sha3_256>,
         "sha3-384" => digest::<sha3::Sha3_384>,

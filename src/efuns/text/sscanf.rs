@@ -1,9 +1,8 @@
 //! Matching text against a format.
 
-use fancy_regex::Regex;
 use hauki_interp::{Args, ArrayBuilder, Error, Heap, Machine, Result, Text, Value, fail};
 
-use super::patterns::{classic, search};
+use super::patterns::{Pattern, classic};
 use super::{split, text_argument};
 use crate::efuns::numerals::{take_float, take_int};
 
@@ -30,7 +29,7 @@ enum Directive {
     Decimal,
     Hex,
     Float,
-    Pattern(Regex),
+    Pattern(Box<Pattern>),
     /// A mistake, which is an error only if matching gets this far.
     Invalid(Error),
 }
@@ -72,7 +71,7 @@ fn take_directive(rest: &mut &str) -> Result<Directive> {
         Some('d') => Directive::Decimal,
         Some('x') => Directive::Hex,
         Some('f') => Directive::Float,
-        Some('(') => Directive::Pattern(classic::compile(take_pattern(rest)?)?),
+        Some('(') => Directive::Pattern(classic::compile(take_pattern(rest)?)?.into()),
         Some(other) => fail!("Bad type : '%{other}' in sscanf() format string"),
         None => fail!("Format string cannot end in '%' in sscanf()"),
     })
@@ -154,7 +153,7 @@ impl Scan<'_> {
                     let end = steps.get(index + 1).map_or(Ok(None), |next| start_of(&next.directive, rest))?;
                     rest.split_at(end.unwrap_or(rest.len()))
                 }
-                Directive::Pattern(pattern) => match search(pattern, rest, true)? {
+                Directive::Pattern(pattern) => match pattern.search(rest, true)? {
                     Some(found) => rest.split_at(found.end),
                     None => return Ok(None),
                 },
@@ -189,7 +188,7 @@ fn start_of(next: &Directive, text: &str) -> Result<Option<usize>> {
         Directive::Decimal => text.bytes().position(|byte| byte.is_ascii_digit()),
         Directive::Hex => first(|rest| matches!(rest, [b'0', b'x' | b'X', digit, ..] if digit.is_ascii_hexdigit())),
         Directive::Float => first(|rest| matches!(rest, [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..])),
-        Directive::Pattern(pattern) => search(pattern, text, false)?.map(|found| found.start),
+        Directive::Pattern(pattern) => pattern.search(text, false)?.map(|found| found.start),
         _ => None,
     })
 }

@@ -3,17 +3,16 @@
 use std::iter::Peekable;
 use std::str::Chars;
 
-use fancy_regex::Regex;
-use hauki_interp::{Error, Result, fail};
+use hauki_interp::{Result, fail};
 
-use super::{builder, push_literal};
+use super::engines::{Modes, Pattern};
+use super::push_literal;
 
 const WORD_START: &str = "^|(?<![[:word:]])(?=[[:word:]])";
 const WORD_END: &str = "$|(?<=[[:word:]])(?![[:word:]])";
 
-pub fn compile(source: &str) -> Result<Regex> {
-    let pattern = translate(source)?;
-    builder(&pattern)?.dot_matches_new_line(true).build().map_err(|error| Error::new(format!("regexp: {error}\n")))
+pub fn compile(source: &str) -> Result<Pattern> {
+    Pattern::new(translate(source)?, Modes { dot_all: true, ..Modes::default() }, "regexp")
 }
 
 /// Whether `source` is a word or phrase that stands for itself, and so can be looked for without compiling it.
@@ -31,7 +30,7 @@ enum Operand {
 }
 
 fn translate(source: &str) -> Result<String> {
-    let (mut out, mut rest) = (String::new(), source.chars().peekable());
+    let (mut out, mut rest) = (String::with_capacity(source.len() + 16), source.chars().peekable());
     let (mut depth, mut operand) = (0_usize, Operand::Nothing);
     while let Some(character) = rest.next() {
         let (text, next) = match character {

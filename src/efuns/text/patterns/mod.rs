@@ -1,20 +1,21 @@
-//! Regular expressions. Two dialects are rewritten for one engine, which runs in linear time unless a pattern needs
-//! backtracking, and then within a limit.
+//! Regular expressions. Two dialects are rewritten into one syntax. A search takes linear time unless a pattern
+//! needs backtracking, and then stays within a limit.
 
 pub(in crate::efuns) mod classic;
+mod engines;
 mod perl;
 
 use std::fmt::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
-use fancy_regex::{Assertion, Expr, Regex, RegexBuilder, RegexInput};
 use hauki_interp::isa::Origin;
-use hauki_interp::{Args, Error, Heap, Machine, Result, Value, fail};
+use hauki_interp::{Args, Heap, Machine, Result, Text, Value, fail};
 
 use super::cache::Cache;
-use super::{check_length, split};
+use super::{split, text_argument};
 use crate::world::{budget, calls};
+pub(super) use engines::Pattern;
 
 efuns! {
     /// Whether a string matches a pattern, or the strings of an array that do. Of the flags, 1 puts each string's
@@ -43,46 +44,16 @@ efuns! {
     "string pcre_version()", Pure => |vm, _| vm.new_string("8.39 (hauki)");
 }
 
-const MAX_PATTERN: usize = 1 << 20;
-const MAX_BACKTRACKS: usize = 10_000_000;
-/// The fuel for what may take a tenth of a second.
-const COSTLY: usize = 1 << 15;
-
 #[derive(Default)]
 pub(super) struct Patterns {
-    classic: Cache<Priced>,
-    perl: Cache<Priced>,
-}
-
-/// A pattern, and the fuel for a search with it, whatever the subject.
-type Priced = (Arc<Regex>, usize);
-
-/// The engine does not say what a search took, so one that may backtrack or count pays for the worst case.
-fn priced(regex: Regex) -> Priced {
-    use Expr::{Alt, Any, Concat, Delegate, Empty, Group, Literal, Repeat};
-    let is_slow = |part: &Expr| match *part {
-        Repeat { lo, hi, .. } => lo > 16 || (17..usize::MAX).contains(&hi),
-        Expr::Assertion(kind) => matches!(kind, Assertion::WordBoundary | Assertion::NotWordBoundary),
-        _ => !matches!(part, Empty | Any { .. } | Literal { .. } | Concat(_) | Alt(_) | Group(_) | Delegate { .. }),
-    };
-    let is_quick = Expr::parse_tree(regex.as_str()).is_ok_and(|tree| !tree.expr.has_descendant_or_self(is_slow));
-    let fuel = if is_quick { regex.as_str().len() } else { COSTLY };
-    (Arc::new(regex), fuel)
+    classic: Cache<Arc<Pattern>>,
+    perl: Cache<Arc<Pattern>>,
 }
 
 #[derive(Clone, Copy)]
 enum Dialect {
     Classic,
     Perl { flags: i64 },
-}
-
-fn builder(pattern: &str) -> Result<RegexBuilder> {
-    if pattern.len() > MAX_PATTERN {
-        fail!("Regular expression too big.");
-    }
-    let mut builder = RegexBuilder::new(pattern);
-    builder.backtrack_limit(MAX_BACKTRACKS);
-    Ok(builder)
 }
 
 fn push_literal(pattern: &mut String, character: char) {
@@ -94,30 +65,19 @@ fn push_literal(pattern: &mut String, character: char) {
 }
 
 /// The pattern `source`, ready to be matched against `subject`.
-fn compiled(vm: &mut Machine, source: Value, dialect: Dialect, subject: Value) -> Result<Arc<Regex>> {
+fn compiled(vm: &mut Machine, source: Value, dialect: Dialect, subject: Value) -> Result<Arc<Pattern>> {
     let (heap, state) = split(vm);
     let subject = heap.str(subject).unwrap_or_default();
     heap.charge(1 + subject.len() / 16);
-    let (pattern, fuel) = match dialect {
-        Dialect::Classic => state.patterns.classic.get(heap, (source, 0), |text| classic::compile(text).map(priced)),
+    let pattern = match dialect {
+        Dialect::Classic => state.patterns.classic.get(heap, (source, 0), |text| classic::compile(text).map(Arc::new)),
         Dialect::Perl { flags } => {
             let variant = perl::variant(flags, heap.str(source).unwrap_or_default(), subject);
-            state.patterns.perl.get(heap, (source, variant), |text| perl::compile(text, variant).map(priced))
+            state.patterns.perl.get(heap, (source, variant), |text| perl::compile(text, variant).map(Arc::new))
         }
     }?;
-    heap.charge(*fuel);
+    heap.charge(pattern.fuel());
     Ok(pattern.clone())
-}
-
-#[cold]
-fn gave_up(error: fancy_regex::Error) -> Error {
-    Error::new(format!("Regular expression too costly: {error}\n"))
-}
-
-/// The first match in `text`; if `anchored`, only one at its start.
-pub(super) fn search(pattern: &Regex, text: &str, anchored: bool) -> Result<Option<Range<usize>>> {
-    let found = pattern.find_input(RegexInput::new(text).anchored(anchored)).map_err(gave_up)?;
-    Ok(found.map(|found| found.range()))
 }
 
 /// One search can be slow without reaching its limit, so a loop of them looks at the clock now and then.
@@ -146,7 +106,7 @@ fn select(vm: &mut Machine, args: &Args, dialect: Dialect) -> Result<Value> {
             return Ok(line.map(|line| vm.search(line, word).is_some()));
         }
         let pattern = compiled(vm, args[1], dialect, line)?;
-        vm.str(line).map(|line| pattern.is_match(line).map_err(gave_up)).transpose()
+        vm.str(line).map(|line| pattern.is_match(line)).transpose()
     };
     if let Some(matched) = matches(vm, args[0])? {
         return Ok(matched.into());
@@ -171,7 +131,7 @@ fn pcre_assoc(vm: &mut Machine, args: &Args) -> Result<Value> {
 
 /// A pattern, and where it was last found to match next. Remembering that keeps a split linear.
 struct Rule {
-    pattern: Arc<Regex>,
+    pattern: Arc<Pattern>,
     token: Value,
     next: Option<Range<usize>>,
 }
@@ -180,7 +140,7 @@ impl Rule {
     /// The first match in `text[from..]`, at whose start `^` matches.
     fn find(&mut self, text: &str, from: usize) -> Result<Option<Range<usize>>> {
         let is_ahead = self.next.as_ref().is_none_or(|next| next.start > from);
-        let found = search(&self.pattern, &text[from..], is_ahead)?.map(|found| from + found.start..from + found.end);
+        let found = self.pattern.search(&text[from..], is_ahead)?.map(|found| from + found.start..from + found.end);
         if !is_ahead {
             self.next = found.clone();
         }
@@ -232,16 +192,6 @@ fn resume_after(text: &str, found: &Range<usize>) -> usize {
     found.end + if found.is_empty() { text[found.end..].chars().next().map_or(1, char::len_utf8) } else { 0 }
 }
 
-/// The whole match, then each group up to the last that took part. Empty if there is no match.
-type Groups = Vec<Option<Range<usize>>>;
-
-fn groups(pattern: &Regex, text: &str, from: usize) -> Result<Groups> {
-    let Some(captures) = pattern.captures_from_pos(text, from).map_err(gave_up)? else { return Ok(Vec::new()) };
-    let mut groups: Groups = captures.iter().map(|group| group.map(|group| group.range())).collect();
-    while groups.pop_if(|group| group.is_none()).is_some() {}
-    Ok(groups)
-}
-
 fn group_texts(heap: &Heap, subject: Value, groups: &[Option<Range<usize>>]) -> Result<Vec<Value>> {
     let text = heap.str(subject).unwrap_or_default();
     let part = |group: &Option<Range<usize>>| group.clone().and_then(|group| text.get(group)).unwrap_or_default();
@@ -249,7 +199,7 @@ fn group_texts(heap: &Heap, subject: Value, groups: &[Option<Range<usize>>]) -> 
 }
 
 /// The pattern in argument 1, for the subject in argument 0 and the flags in argument `flags`.
-fn perl_pattern(vm: &mut Machine, args: &Args, flags: usize) -> Result<Arc<Regex>> {
+fn perl_pattern(vm: &mut Machine, args: &Args, flags: usize) -> Result<Arc<Pattern>> {
     args.str(vm, 0)?;
     args.str(vm, 1)?;
     let flags = args.int(vm, flags)?;
@@ -262,7 +212,7 @@ fn pcre_match_all(vm: &mut Machine, args: &Args) -> Result<Value> {
     while from < length {
         keep_time(vm, matches.len())?;
         let text = args.str(vm, 0)?;
-        let groups = groups(&pattern, text, from)?;
+        let groups = pattern.groups(text, from)?;
         let Some(Some(whole)) = groups.first() else { break };
         from = resume_after(text, whole).max(resume_after(text, &(from..from)));
         matches.push(vm.new_array(&group_texts(vm, args[0], &groups)?)?);
@@ -272,12 +222,12 @@ fn pcre_match_all(vm: &mut Machine, args: &Args) -> Result<Value> {
 
 fn pcre_extract(vm: &mut Machine, args: &Args) -> Result<Value> {
     let pattern = perl_pattern(vm, args, 3)?;
-    let groups = groups(&pattern, args.str(vm, 0)?, 0)?;
+    let groups = pattern.groups(args.str(vm, 0)?, 0)?;
     let Some(groups) = groups.get(1..) else { return Ok(vm.empty_array()) };
     let mut texts = group_texts(vm, args[0], groups)?;
     if args.int(vm, 2)? != 0 {
         let named = vm.new_mapping(0)?;
-        for ((name, group), &text) in pattern.capture_names().skip(1).zip(groups).zip(&texts) {
+        for ((name, group), &text) in pattern.full()?.capture_names().skip(1).zip(groups).zip(&texts) {
             if let (Some(name), Some(_)) = (name, group) {
                 let name = vm.new_string(name)?;
                 vm.insert(named, name, text)?;
@@ -290,7 +240,7 @@ fn pcre_extract(vm: &mut Machine, args: &Args) -> Result<Value> {
 
 fn pcre_replace(vm: &mut Machine, args: &Args) -> Result<Value> {
     let pattern = perl_pattern(vm, args, 3)?;
-    let (groups, replacements) = (groups(&pattern, args.str(vm, 0)?, 0)?, args.array(vm, 2)?);
+    let (groups, replacements) = (pattern.groups(args.str(vm, 0)?, 0)?, args.array(vm, 2)?);
     let Some(groups) = groups.get(1..) else { return Ok(args[0]) };
     if groups.len() != replacements.len() {
         let (found, given) = (groups.len(), replacements.len());
@@ -299,7 +249,7 @@ fn pcre_replace(vm: &mut Machine, args: &Args) -> Result<Value> {
     if replacements.iter().any(|&replacement| vm.str(replacement).is_none()) {
         fail!("Bad argument 3 to pcre_replace(): replacement array must contain only strings.");
     }
-    replace_groups(vm, args.str(vm, 0)?, groups, replacements)
+    replace_groups(vm, text_argument(vm, args, 0)?, groups, replacements)
 }
 
 fn pcre_replace_callback(vm: &mut Machine, args: &Args) -> Result<Value> {
@@ -311,7 +261,7 @@ fn pcre_replace_callback(vm: &mut Machine, args: &Args) -> Result<Value> {
         extra = others;
     }
     let pattern = perl_pattern(vm, args, first_extra + extra.len())?;
-    let groups = groups(&pattern, args.str(vm, 0)?, 0)?;
+    let groups = pattern.groups(args.str(vm, 0)?, 0)?;
     let Some(groups) = groups.get(1..) else { return Ok(args[0]) };
     let mut texts = group_texts(vm, args[0], groups)?;
     for (text, index) in texts.iter_mut().zip(0..) {
@@ -324,7 +274,7 @@ fn pcre_replace_callback(vm: &mut Machine, args: &Args) -> Result<Value> {
             *text = result;
         }
     }
-    replace_groups(vm, args.str(vm, 0)?, groups, &texts)
+    replace_groups(vm, text_argument(vm, args, 0)?, groups, &texts)
 }
 
 /// Calls the function that argument 2 names, in the object that argument 3 is or names, or else in this one.
@@ -336,24 +286,28 @@ fn call_by_name(vm: &mut Machine, args: &Args, given: &[Value]) -> Result<Value>
 }
 
 /// A group inside one that was replaced goes with it.
-fn replace_groups(heap: &Heap, text: &str, groups: &[Option<Range<usize>>], replacements: &[Value]) -> Result<Value> {
-    let (mut out, mut done) = (String::with_capacity(text.len() + 32), 0);
+fn replace_groups(heap: &Heap, text: Text, groups: &[Option<Range<usize>>], replacements: &[Value]) -> Result<Value> {
+    let len = text.as_str().len();
+    let (mut out, mut done) = (heap.build_string(len + 16)?, 0);
     for (group, &replacement) in groups.iter().zip(replacements) {
-        if let Some(group) = group.as_ref().filter(|group| group.start >= done) {
-            out.extend([&text[done..group.start], heap.str(replacement).unwrap_or_default()]);
-            check_length(heap, out.len())?;
+        if let Some((group, replacement)) =
+            group.as_ref().filter(|group| group.start >= done).zip(heap.text(replacement))
+        {
+            out.push(text.slice(done..group.start))?;
+            out.push(replacement)?;
             done = group.end;
         }
     }
-    heap.new_string(&(out + &text[done..]))
+    out.push(text.slice(done..len))?;
+    Ok(out.finish())
 }
 
 fn pcre_cache(vm: &mut Machine, _: &Args) -> Result<Value> {
     let (heap, state) = split(vm);
     let cached = heap.new_mapping(0)?;
-    for ((source, variant), (pattern, _)) in state.patterns.perl.iter() {
+    for ((source, variant), pattern) in state.patterns.perl.iter() {
         let key = format!("{}|{:#x}", heap.str(source).unwrap_or_default(), variant & perl::FLAGS);
-        let (key, size) = (heap.new_string(&key)?, heap.new_int(pattern.as_str().len() as i64));
+        let (key, size) = (heap.new_string(&key)?, heap.new_int(pattern.size() as i64));
         heap.insert(cached, key, size)?;
     }
     Ok(cached)

@@ -1,9 +1,9 @@
 //! PCRE's dialect, rewritten for the engine where the two differ.
 
-use fancy_regex::Regex;
-use hauki_interp::{Error, Result};
+use hauki_interp::Result;
 
-use super::{builder, push_literal};
+use super::engines::{Modes, Pattern};
+use super::push_literal;
 
 const IGNORE_CASE: u32 = 1 << 16;
 const MULTI_LINE: u32 = 1 << 17;
@@ -21,11 +21,11 @@ const BEYOND_ASCII: u32 = 2;
 /// Which compiled form of a pattern serves for these flags and this subject.
 pub fn variant(flags: i64, source: &str, subject: &str) -> u32 {
     let final_newline = subject.ends_with('\n') && source.contains('$');
-    let beyond_ascii = (source.contains("\\b") || source.contains("\\B")) && !subject.is_ascii();
+    let beyond_ascii = source.as_bytes().windows(2).any(|pair| matches!(pair, b"\\b" | b"\\B")) && !subject.is_ascii();
     (flags as u32 & FLAGS) | (u32::from(final_newline) * FINAL_NEWLINE) | (u32::from(beyond_ascii) * BEYOND_ASCII)
 }
 
-pub fn compile(source: &str, variant: u32) -> Result<Regex> {
+pub fn compile(source: &str, variant: u32) -> Result<Pattern> {
     let has = |flag| variant & flag != 0;
     let mut pattern = translate(source, variant);
     if has(ANCHORED) {
@@ -34,15 +34,17 @@ pub fn compile(source: &str, variant: u32) -> Result<Regex> {
     if has(UNGREEDY) {
         pattern.insert_str(0, "(?U)");
     }
-    (builder(&pattern)?.case_insensitive(has(IGNORE_CASE)).multi_line(has(MULTI_LINE)))
-        .dot_matches_new_line(has(DOT_ALL))
-        .ignore_whitespace(has(EXTENDED))
-        .build()
-        .map_err(|error| Error::new(format!("PCRE compilation failed: {error}\n")))
+    let modes = Modes {
+        ignore_case: has(IGNORE_CASE),
+        multi_line: has(MULTI_LINE),
+        dot_all: has(DOT_ALL),
+        extended: has(EXTENDED),
+    };
+    Pattern::new(pattern, modes, "PCRE compilation failed")
 }
 
 fn translate(source: &str, variant: u32) -> String {
-    let (mut out, mut rest, mut in_set) = (String::new(), source, false);
+    let (mut out, mut rest, mut in_set) = (String::with_capacity(source.len() + 16), source, false);
     while let Some(character) = take(&mut rest) {
         match character {
             '\\' => translate_escape(&mut rest, &mut out, in_set, variant),

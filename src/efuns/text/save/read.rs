@@ -5,6 +5,8 @@ use memchr::memchr3;
 
 use crate::efuns::text::check_walk;
 
+const POWERS: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+
 pub struct Reader<'a> {
     heap: &'a mut Heap,
     rest: &'a str,
@@ -91,14 +93,12 @@ impl<'a> Reader<'a> {
     #[inline]
     fn short_number(&mut self) -> Option<Value> {
         let text = self.rest.strip_prefix('-').unwrap_or(self.rest);
-        let (mut digits, mut unit, mut len) = (0_i64, None, 0);
+        let (mut digits, mut point, mut len) = (0_i64, None, 0);
         for byte in text.bytes() {
             match byte {
-                _ if len > 15 => return None,
-                b'0'..=b'9' => {
-                    (digits, unit) = (digits * 10 + i64::from(byte - b'0'), unit.map(|unit: f64| unit * 10.0))
-                }
-                b'.' if unit.is_none() && len > 0 => unit = Some(1.0),
+                _ if len >= POWERS.len() => return None,
+                b'0'..=b'9' => digits = digits * 10 + i64::from(byte - b'0'),
+                b'.' if point.is_none() && len > 0 => point = Some(len + 1),
                 b',' | b':' => break,
                 _ => return None,
             }
@@ -106,8 +106,8 @@ impl<'a> Reader<'a> {
         }
         let sign = if text.len() < self.rest.len() { -1 } else { 1 };
         self.rest = text.get(len..).filter(|_| len > 0)?;
-        Some(match unit {
-            Some(unit) => self.heap.new_float((digits as f64 / unit).copysign(sign as f64)),
+        Some(match point {
+            Some(point) => self.heap.new_float((digits as f64 / POWERS[len - point]).copysign(sign as f64)),
             None => self.heap.new_int(digits * sign),
         })
     }
@@ -121,6 +121,7 @@ impl<'a> Reader<'a> {
     ) -> Result<Value> {
         self.rest = &self.rest[2..];
         let start = self.elements.len();
+        self.elements.reserve(32);
         while !self.skip(close) {
             let element = self.item(",", kind, depth)?;
             self.elements.push(element);
@@ -140,8 +141,11 @@ impl<'a> Reader<'a> {
         Ok(mapping)
     }
 
+    #[inline(always)]
     fn item(&mut self, end: &str, kind: &str, depth: usize) -> Result<Value> {
-        let value = self.value(depth + 1)?;
+        let starts_with_digit = self.rest.starts_with(|first: char| first.is_ascii_digit());
+        let number = if starts_with_digit { self.short_number() } else { None };
+        let value = number.map_or_else(|| self.value(depth + 1), Ok)?;
         if self.skip(end) { Ok(value) } else { Err(self.illegal(kind)) }
     }
 
