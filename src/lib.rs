@@ -29,6 +29,10 @@ mod options;
 mod vm;
 mod world;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/embedding.md")]
+struct GuidedTour;
+
 #[doc(hidden)]
 pub use efuns::reference as efun_reference;
 pub use error::{Error, Result};
