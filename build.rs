@@ -10,7 +10,7 @@ fn main() {
     let own_linker =
         var("RUSTC_LINKER").is_ok() || var("CARGO_ENCODED_RUSTFLAGS").is_ok_and(|flags| flags.contains("link"));
     if var("TARGET").is_ok_and(|target| target == "x86_64-unknown-linux-gnu") && !own_linker {
-        println!("cargo::rustc-link-arg-bins=-T{}/cold.ld", env!("CARGO_MANIFEST_DIR"));
+        println!("cargo::rustc-link-arg-bins=-T{}/cold.ld", var("CARGO_MANIFEST_DIR").unwrap_or(".".into()));
         if var("HOST") == var("TARGET") && glibc_version().is_some_and(|version| version >= (2, 36)) {
             println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
         }

@@ -7,6 +7,7 @@ SECTIONS {
         *(.text.*cranelift*x64_pxor* .text.*cranelift*x64_psllq* .text.*cranelift*[0-9_]vxorp*)
         *(.text.*cranelift*[0-9_]vpor* .text.*constructor_x64_pcmpeq* .text.*SafepointSpiller5clear*)
         *(.text.*begin_short_backtrace* .text.*get_required_usage_from* .text.*jiff*Timestamp3now*)
+        *(.text.*6mudlib4real* .text.*6mudlib7name_in* .text.*6mudlib9is_source*)
     }
     .text.seldom : {
         /* Listings, help and error texts */
@@ -28,7 +29,9 @@ SECTIONS {
         *(.text.*hauki3net* .text.*hauki..net* .text.*hauki5efuns3net* .text.*tokio* .text.*rustls* .text.*webpki*)
         *(.text.*untrusted* .text.*data_encoding* .text.*3sys7process* .text.*miniz* .text.*clap_builder5error*)
         *(.text.*tungstenite* .text.*tracing* .text.*notify* .text._ZN4ring* .text._ZN3mio* .text._ZN4http*)
-        *(.text.*clap_complete* .text.*indicatif* .text.*inferno* .text.*rustyline* .text.*quick_xml* .text.*7console*)
+        *(.text.*clap_complete* .text.*indicatif* .text.*inferno* .text.*rustyline* .text.*quick_xml* .text._ZN7console*)
+        *(.text.*2vm7session* .text.*2vm7testing* .text.*2vm7profile* .text.*3cli7profile* .text.*compiler7outline*)
+        *(.text.*efuns7literal* .text.*efuns9scripting* .text.*num_format* .text.*str_stack*)
         *(.text.*3cli6mudlib* .text.*3cli5serve* .text.*3cli3new* .text.*3cli4repl* .text.*3cli4test* .text.*3cli7inspect*)
         *(.text.*2vm4game* .text.*2vm6server* .text.*2Vm5watch* .text.*4ring4aead* .text.*world7listing*)
         *(.text.*efuns8commands* .text.*world8commands* .text.*efuns5users* .text.*efuns6upkeep* .text.*efuns8programs*)

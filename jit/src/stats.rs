@@ -30,7 +30,7 @@ macro_rules! reasons {
 reasons! {
     /// A value had a type that the operation had not met.
     Type "type",
-    /// A branch or case ran for the first time.
+    /// A branch or case ran that had not yet when the code was compiled.
     Unreached "unreached",
     /// A call went to an object of another blueprint, or a function came to be inherited.
     Blueprint "blueprint",
