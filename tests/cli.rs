@@ -2,6 +2,7 @@
 
 mod booting;
 mod commands;
+mod limits;
 
 use std::fs;
 use std::io::Read;

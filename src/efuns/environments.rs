@@ -132,6 +132,7 @@ fn find_inside(vm: &mut Machine, container: Oid, name: Value, mut nth: u64) -> R
     for _ in 0..vm.world().objects[container].things_inside {
         let Some(item) = next else { break };
         vm.hold(item);
+        vm.charge(1);
         if answers_to(vm, item, name)? {
             if nth <= 1 {
                 return Ok(Some(item));

@@ -61,6 +61,7 @@ fn find(vm: &Machine, args: &Args) -> Result<Option<Key>> {
     }
     let name = vm.str(args[0]).ok_or_else(|| args.bad(vm, 0, "int or string"))?;
     Ok(timers::call_outs(vm, Some(vm.current_oid()))
+        .inspect(|_| vm.charge(4))
         .find(|each| vm.str(each.function) == Some(name))
         .map(|each| each.key))
 }
@@ -113,5 +114,6 @@ fn query_heart_beat(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn heart_beats(vm: &mut Machine, _: &Args) -> Result<Value> {
+    vm.charge(vm.world().timers.count());
     vm.handles(&vm.world().timers.beating().collect::<Vec<_>>())
 }

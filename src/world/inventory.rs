@@ -51,6 +51,7 @@ pub fn withdraw_actions(vm: &mut Machine, item: Oid) {
 
 /// What is directly in `container`, each held.
 pub fn held_contents(vm: &Machine, container: Oid) -> Vec<Oid> {
+    vm.charge(vm.world().objects[container].things_inside as usize);
     vm.world().objects.inside(container).inspect(|&each| _ = vm.hold(each)).collect()
 }
 

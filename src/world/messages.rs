@@ -46,5 +46,7 @@ pub fn listens(vm: &Machine, oid: Oid) -> bool {
 
 fn print(vm: &mut Machine, text: Value) -> Result<()> {
     let (heap, world) = vm.split::<World>();
-    world.console.print(heap.str(text).unwrap_or_default()).map_err(|error| world.stop(Stop::Output(error)))
+    let text = heap.str(text).unwrap_or_default();
+    heap.charge(text.len() / 16);
+    world.console.print(text).map_err(|error| world.stop(Stop::Output(error)))
 }

@@ -143,6 +143,10 @@ impl Timers {
         self.max_lag = Duration::ZERO;
     }
 
+    pub fn count(&self) -> usize {
+        self.queue.len()
+    }
+
     pub fn beating(&self) -> impl Iterator<Item = Oid> {
         self.queue.values().filter_map(|timer| if let Timer::HeartBeat(oid) = timer { Some(*oid) } else { None })
     }

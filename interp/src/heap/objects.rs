@@ -98,6 +98,7 @@ impl Heap {
 
     /// The OIDs of all live objects, ascending.
     pub fn live_objects(&self) -> impl Iterator<Item = Oid> {
+        self.charge(self.objects.top as usize);
         (1..self.objects.top).filter_map(|oid| self.object(Value::handle(oid, Tag::Object)))
     }
 

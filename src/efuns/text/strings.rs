@@ -268,6 +268,8 @@ fn repeat_string(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (heap, state) = split(vm);
     state.scratch.string(heap, |out| {
         let text = args.str(heap, 0)?;
+        heap.afford(text.len() * times)?;
+        out.reserve_exact(text.len() * times);
         out.push_str(if times == 0 { "" } else { text });
         while let missing @ 1.. = text.len() * times - out.len() {
             out.extend_from_within(..missing.min(out.len()));
