@@ -128,17 +128,22 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn scoped<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.frame.bindings.len();
         let result = check(self);
+        self.warn_of_unused_locals(outer);
         let Frame { bindings, spare, body, .. } = &mut self.frame;
-        for binding in &bindings[outer..] {
+        // A local with no initialiser keeps its value from one round of a loop to the next.
+        let ended = bindings.drain(outer..).rev().filter(|binding| binding.initialised).map(|binding| binding.local);
+        spare.extend(ended.filter(|local| body.locals[local.0].storage == Storage::Plain));
+        result
+    }
+
+    #[inline(never)]
+    fn warn_of_unused_locals(&mut self, outer: usize) {
+        for binding in &self.frame.bindings[outer..] {
             // After an error, a use may have gone unseen.
             if let Some(at) = binding.unused.filter(|_| self.report.errors() == 0) {
                 self.report.warning(at, format!("the local variable `{}` is never used", binding.name));
             }
         }
-        // A local with no initialiser keeps its value from one round of a loop to the next.
-        let ended = bindings.drain(outer..).rev().filter(|binding| binding.initialised).map(|binding| binding.local);
-        spare.extend(ended.filter(|local| body.locals[local.0].storage == Storage::Plain));
-        result
     }
 
     /// `initialised` promises that it is assigned before it is read, so it can reuse another's slot.

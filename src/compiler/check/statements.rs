@@ -62,10 +62,7 @@ impl<'a> Checker<'a, '_> {
             }),
             Syntax::Foreach { variables, collection, body } => self.foreach(variables, collection, body),
             Syntax::Switch { discriminant, body } => self.switch(discriminant, body),
-            Syntax::Return { argument } => {
-                let value = self.returned(argument.as_ref(), at);
-                Statement::Return(self.probe_result(value))
-            }
+            Syntax::Return { argument } => self.return_statement(argument.as_ref(), at),
             Syntax::Break if may_break => Statement::Break,
             Syntax::Continue if may_continue => Statement::Continue,
             Syntax::Break => Statement::Evaluate(self.error(at, "this `break` has no loop or switch to leave")),
@@ -88,6 +85,11 @@ impl<'a> Checker<'a, '_> {
     }
 
     #[inline(never)]
+    fn return_statement(&mut self, argument: Option<&'a Expression<'a>>, at: Position) -> Statement {
+        let value = self.returned(argument, at);
+        Statement::Return(self.probe_result(value))
+    }
+
     fn returned(&mut self, argument: Option<&'a Expression<'a>>, at: Position) -> Node {
         let Some(argument) = argument else { return self.fulfilling(Node::int(0, at)) };
         let (value, returns) = (self.expression(argument), self.frame.returns);
