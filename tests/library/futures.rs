@@ -187,15 +187,15 @@ const PROMISES: &str = r#"
     promise kept;
     async int fetch(int n) { return later(n); }
     async int total() {
-        int *all = await promise_all(({ fetch(1), fetch(2) }));
+        promise one = fetch(1), two = fetch(2);
         await call_out(0.001);
-        return all[0] + all[1] + later(4);
+        return (await one) + (await two) + later(4);
     }
     async int ready() { return 5; }
     async void broken() { await call_out(0); error("Broken.\n"); }
     async void runaway() { await call_out(0); while (1); }
     async void held() { acatch(gate()); finished++; }
-    async void both() { await promise_all(({ held(), held() })); finished++; }
+    async void both() { promise one = held(), two = held(); await one; await two; finished++; }
     async void late() { await call_out(0); await held(); finished++; }
     async void asleep() { await call_out(3600); finished++; }
     mixed shared() { return kept = kept || held(); }"#;
