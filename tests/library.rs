@@ -4,6 +4,8 @@
 mod embedding;
 #[path = "library/futures.rs"]
 mod futures;
+#[path = "library/promises.rs"]
+mod promises;
 #[path = "library/storage.rs"]
 mod storage;
 mod support;

@@ -23,7 +23,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     pub(super) fn at_async(&self) -> bool {
-        self.is_name_at(0, "async") && self.peek_at(1).is_word() && self.peek_at(1) != Kind::Keyword(Keyword::In)
+        self.is_name_at(0, "async") && (self.peek_at(1).is_word() || self.peek_at(1) == STAR)
     }
 
     /// Outside an async function the checker refuses it, which says more than a syntax error would.

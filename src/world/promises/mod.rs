@@ -167,7 +167,8 @@ fn settle(vm: &mut Machine, promise: Value, how: Status, result: Value) {
     State::Status.set(vm, promise, Value::small(how as i32));
     State::Result.set(vm, promise, result);
     let waiters = take_waiters(vm, promise);
-    vm.guard_promise(promise, how == Status::Rejected && waiters.is_empty());
+    // A pending promise stays guarded when its waiters are abandoned, and they have still handled its rejection.
+    vm.guard_promise(promise, how == Status::Rejected && waiters.is_empty() && !vm.is_guarded(promise));
     waiters.into_iter().for_each(|waiter| delivery::enqueue(vm, waiter, promise));
     let promises = &mut vm.world_mut().promises;
     promises.has_rejected |= how == Status::Rejected;
@@ -181,11 +182,26 @@ fn attach(vm: &mut Machine, promise: Value, waiter: Value) {
     if is_settled {
         return delivery::enqueue(vm, waiter, promise);
     }
-    match State::Last.of(vm, promise) {
-        Value::NIL => State::First.set(vm, promise, waiter),
-        last => Waiter::Next.set(vm, last, waiter),
+    link(vm, promise, State::Last.of(vm, promise), waiter);
+    link(vm, promise, waiter, Value::NIL);
+}
+
+/// Makes two of a promise's waiters neighbours. Nil stands for an end of the chain.
+fn link(vm: &mut Machine, promise: Value, before: Value, after: Value) {
+    match before {
+        Value::NIL => State::First.set(vm, promise, after),
+        _ => Waiter::Next.set(vm, before, after),
     }
-    State::Last.set(vm, promise, waiter);
+    match after {
+        Value::NIL => State::Last.set(vm, promise, before),
+        _ => Waiter::Previous.set(vm, after, before),
+    }
+}
+
+/// Takes a waiter, which the caller holds, out of the chain of a promise.
+fn detach(vm: &mut Machine, promise: Value, waiter: Value) {
+    link(vm, promise, Waiter::Previous.of(vm, waiter), Waiter::Next.of(vm, waiter));
+    [Waiter::Previous, Waiter::Next].into_iter().for_each(|field| field.set(vm, waiter, Value::NIL));
 }
 
 /// Oldest first.
@@ -197,8 +213,6 @@ fn waiters(vm: &Machine, promise: Value) -> impl Iterator<Item = Value> {
 /// Takes the waiters off a promise, as temporaries.
 fn take_waiters(vm: &mut Machine, promise: Value) -> Vec<Value> {
     let all: Vec<_> = waiters(vm, promise).map(|waiter| vm.keep(waiter)).collect();
-    all.iter().for_each(|&waiter| Waiter::Next.set(vm, waiter, Value::NIL));
-    State::First.set(vm, promise, Value::NIL);
-    State::Last.set(vm, promise, Value::NIL);
+    all.iter().for_each(|&waiter| detach(vm, promise, waiter));
     all
 }

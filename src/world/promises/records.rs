@@ -29,6 +29,7 @@ pub enum Waiter {
     /// The one that it is to settle; nil once it is abandoned.
     Promise,
     Next,
+    Previous,
     /// The promise that it waited for, once that has settled.
     Source,
     Player,

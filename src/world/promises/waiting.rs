@@ -6,7 +6,7 @@
 use hauki_interp::{Error, Machine, Oid, Result, SuspendedView, Value};
 
 use super::records::{Record, State, Waiter};
-use super::{Status, attach, observe, reject_traced, reject_with, status, waiters};
+use super::{Status, attach, detach, observe, reject_traced, reject_with, status, waiters};
 use crate::world::{Hosted, commands};
 
 /// The OID of its object, and a number that rises with each suspension.
@@ -43,6 +43,7 @@ pub fn suspend(vm: &mut Machine, own: Value, awaited: Value) -> Result<Error> {
     } else {
         let (reason, trace) = (vm.new_string("*async function's object was destructed while it waited")?, vm.trace());
         reject_traced(vm, own, reason, &trace)?;
+        observe(vm, awaited);
     }
     Ok(vm.suspend(waiter))
 }
@@ -51,16 +52,17 @@ fn key(vm: &Machine, owner: Value, number: Value) -> Option<Key> {
     (owner != Value::NIL).then_some((vm.int(owner)? as u32, vm.int(number)?))
 }
 
-/// Takes a waiter out of the table, if it is a suspended function.
-pub(super) fn forget(vm: &mut Machine, waiter: Value) {
-    if let Some(key) = key(vm, Waiter::Owner.of(vm, waiter), Waiter::Number.of(vm, waiter)) {
-        vm.world_mut().promises.suspended.remove(&key);
-    }
+/// Takes a waiter out of the table, if it is a suspended function, and gives what it awaits.
+pub(super) fn forget(vm: &mut Machine, waiter: Value) -> Option<Value> {
+    let key = key(vm, Waiter::Owner.of(vm, waiter), Waiter::Number.of(vm, waiter))?;
+    Some(vm.world_mut().promises.suspended.remove(&key)?.awaited)
 }
 
 /// Frees what a waiter holds, so that its delivery does nothing. Gives its promise as a temporary.
 fn dismiss(vm: &mut Machine, waiter: Value) -> Value {
-    forget(vm, vm.keep(waiter));
+    if let Some(awaited) = forget(vm, vm.keep(waiter)) {
+        detach(vm, awaited, waiter);
+    }
     let promise = vm.keep(Waiter::Promise.of(vm, waiter));
     [Waiter::Frame, Waiter::Promise, Waiter::Player].into_iter().for_each(|field| field.set(vm, waiter, Value::NIL));
     promise
@@ -111,7 +113,7 @@ pub fn withdraw(vm: &mut Machine, promise: Value, call: u64) -> bool {
         }
         wakers.remove(&promise);
     }
-    waiters(vm, promise).any(|waiter| Waiter::Promise.of(vm, waiter) != Value::NIL)
+    waiters(vm, promise).next().is_some()
 }
 
 /// Ends the async function that is to settle `promise`, and those that it alone waits for. If the last of them is in
@@ -131,7 +133,7 @@ pub fn cancel(vm: &mut Machine, mut promise: Value) -> Option<u64> {
         vm.keep(awaited);
         give_up(vm, waiter, "async function was cancelled");
         observe(vm, promise);
-        if vm.holders(awaited) > OWN_HOLDERS + 1 || waiters(vm, awaited).nth(1).is_some() {
+        if vm.holders(awaited) > OWN_HOLDERS + 1 || waiters(vm, awaited).next().is_some() {
             break;
         }
         promise = awaited;
