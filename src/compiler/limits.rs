@@ -21,6 +21,8 @@ pub const PARENTS: usize = 255;
 pub const ANCESTORS: usize = 4096;
 /// Expressions and statements inside each other. Flat chains count as one level.
 pub const NESTING: usize = 500;
+/// The most bytes of stack that one of those levels takes, in an optimised build and in any other.
+pub const STACK_PER_LEVEL: usize = if cfg!(debug_assertions) { 8 << 10 } else { 2 << 10 };
 /// Local variables in scope at once, parameters of a function, and members of a class.
 pub const NAMES: usize = 255;
 /// Variables, and VTable entries, of one program with all that it inherits.
@@ -31,3 +33,5 @@ pub const ERRORS: usize = 20;
 pub const WARNINGS: usize = 50;
 /// Bytes of interned text past which a compiler starts its caches afresh.
 pub const CACHED_BYTES: usize = 16 << 20;
+/// Files after which it does so in any case, so that the names in reloaded code do not pile up.
+pub const CACHED_FILES: usize = 2000;

@@ -48,6 +48,10 @@ pub use types::{BaseType, ClassId, Modifiers, Type};
 pub struct Compiler {
     cache: preprocess::Cache,
     efuns: efuns::Efuns,
+    /// The files that have been read since the cache was last started afresh.
+    files: usize,
+    /// The bytes of stack that it may use, if they are few enough to limit how deeply code can nest.
+    pub stack: Option<usize>,
 }
 
 /// A successful compilation.
@@ -65,8 +69,8 @@ pub enum CompileError {
 
 impl Compiler {
     pub fn compile(&mut self, source: &Source, host: &mut dyn Host) -> Result<Compiled, CompileError> {
-        let mut report = Report::default();
-        let outcome = parse_file(source, &mut self.cache, host, &mut report)
+        let (mut report, nesting) = (Report::default(), self.prepare());
+        let outcome = parse_file(source, &mut self.cache, nesting, host, &mut report)
             .map(|(syntax, cache)| check::check(&syntax, &source.path, cache, &mut self.efuns, host, &mut report));
         match outcome {
             Ok(Ok(program)) if report.errors() == 0 => Ok(Compiled { program, warnings: report.finish() }),
@@ -77,25 +81,32 @@ impl Compiler {
 
     /// The file's AST as indented JSON. No parent is loaded and no name is resolved.
     pub fn ast_json(&mut self, source: &Source, host: &mut dyn Host) -> Result<String, Diagnostics> {
-        let mut report = Report::default();
-        match parse_file(source, &mut self.cache, host, &mut report) {
+        let (mut report, nesting) = (Report::default(), self.prepare());
+        match parse_file(source, &mut self.cache, nesting, host, &mut report) {
             Ok((syntax, _)) if report.errors() == 0 => {
                 Ok(serde_json::to_string_pretty(&syntax).expect("the AST has only string keys"))
             }
             _ => Err(report.finish()),
         }
     }
+
+    /// Gets ready for one more file, and gives how deeply its code may nest.
+    fn prepare(&mut self) -> usize {
+        if self.cache.bytes() > limits::CACHED_BYTES || self.files == limits::CACHED_FILES {
+            (self.cache, self.files) = Default::default();
+        }
+        self.files += 1;
+        limits::NESTING.min(self.stack.unwrap_or(usize::MAX) / limits::STACK_PER_LEVEL)
+    }
 }
 
 fn parse_file<'a>(
     source: &Source,
     cache: &'a mut preprocess::Cache,
+    nesting: usize,
     host: &mut dyn Host,
     report: &mut Report,
 ) -> Result<(ast::Program<'a>, &'a preprocess::Cache), Reported> {
-    if cache.bytes() > limits::CACHED_BYTES {
-        *cache = preprocess::Cache::default();
-    }
     let preprocessed = preprocess::preprocess(source, cache, host, report)?;
-    Ok((parse::parse(&preprocessed, &cache.symbols, report)?, cache))
+    Ok((parse::parse(&preprocessed, &cache.symbols, nesting, report)?, cache))
 }

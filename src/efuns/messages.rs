@@ -47,6 +47,7 @@ fn as_text(vm: &Machine, value: Value) -> Result<Value> {
 
 /// The elements of an array, or any other value alone, each kept.
 fn one_or_many(vm: &Machine, value: Value) -> Vec<Value> {
+    vm.charge(vm.array(value).map_or(0, <[Value]>::len));
     vm.array(value).unwrap_or(&[value]).iter().map(|&each| vm.keep(each)).collect()
 }
 

@@ -20,6 +20,8 @@ use crate::config::Int;
 pub(super) const MAX_INHERIT_DEPTH: usize = 100;
 /// Enough for a look at the clock after each compilation, since its headers and macros can make any of them long.
 const COMPILATION_FUEL: usize = 1 << 20;
+/// The stack that the compiler has beyond the machine's limit. The two together fit Rust's default thread of 2 MiB.
+const COMPILER_STACK: usize = 512 << 10;
 const EXTENSIONS: [&str; 2] = [".lpc", ".c"];
 
 /// A program that the machine has registered.
@@ -274,6 +276,7 @@ pub(super) fn with_compiler<T>(
     job: impl FnOnce(&mut Compiler, &mut Sources) -> T,
 ) -> Result<T> {
     let mut compiler = std::mem::take(&mut vm.world_mut().loader.compiler);
+    compiler.stack = Some(vm.native_stack_left() + COMPILER_STACK);
     let mut host = Sources::new(vm, parents);
     let result = job(&mut compiler, &mut host);
     host.vm.world_mut().loader.compiler = compiler;

@@ -24,7 +24,7 @@ pub struct Frame {
 impl Frame {
     #[inline(always)]
     pub(crate) fn entry<'a>(&self) -> &'a Entry {
-        // SAFETY: blueprints are dropped only when no frame runs, and a waiting frame holds its blueprint's anchor.
+        // SAFETY: no blueprint is dropped while a running frame names it, and a waiting frame holds its blueprint's anchor.
         unsafe { &*self.entry }
     }
 

@@ -6,18 +6,23 @@ mod expressions;
 mod primaries;
 mod statements;
 
+use super::Modifiers;
 use super::ast::Program;
 use super::lex::{Kind, Symbols, Token};
 use super::preprocess::Preprocessed;
 use super::report::{Position, Report, Reported};
 use super::suggest::nearest;
-use super::{Modifiers, limits};
 
 type Parsed<T> = Result<T, Reported>;
 
 /// A function whose body has a syntax error is given an empty one, so that the rest of the file can
 /// still be checked. Any other syntax error fails the parse.
-pub fn parse<'a>(input: &Preprocessed, symbols: &'a Symbols, report: &mut Report) -> Parsed<Program<'a>> {
+pub fn parse<'a>(
+    input: &Preprocessed,
+    symbols: &'a Symbols,
+    most_depth: usize,
+    report: &mut Report,
+) -> Parsed<Program<'a>> {
     let mut parser = Parser {
         tokens: &input.tokens,
         strict_types: &input.strict_types,
@@ -26,6 +31,7 @@ pub fn parse<'a>(input: &Preprocessed, symbols: &'a Symbols, report: &mut Report
         report,
         next: 0,
         depth: 0,
+        most_depth,
         deepest: 0,
         default_modifiers: Modifiers::NONE,
         in_async: false,
@@ -53,6 +59,7 @@ struct Parser<'a, 'p> {
     report: &'p mut Report,
     next: usize,
     depth: usize,
+    most_depth: usize,
     /// The greatest depth in the operand being read. Postfix operators sink all of it further.
     deepest: usize,
     /// Set by a label such as `private:`.
@@ -126,8 +133,8 @@ impl<'a> Parser<'a, '_> {
     /// Notes that the tree reaches `depth`.
     fn reach(&mut self, depth: usize) -> Parsed<()> {
         self.deepest = self.deepest.max(depth);
-        if depth > limits::NESTING {
-            return Err(self.error(&format!("the code is nested more than {} levels deep", limits::NESTING)));
+        if depth > self.most_depth {
+            return Err(self.error(&format!("the code is nested more than {} levels deep", self.most_depth)));
         }
         Ok(())
     }

@@ -168,6 +168,7 @@ fn associate(vm: &mut Machine, args: &Args, dialect: Dialect) -> Result<Value> {
         let text = args.str(vm, 0)?;
         let mut best: Option<(Range<usize>, Value)> = None;
         for rule in &mut rules {
+            budget::spend(vm, 1 + (length - from) / 1024)?;
             if let Some(found) = rule.find(text, from)?
                 && best.as_ref().is_none_or(|(best, _)| found.start < best.start)
                 && best.insert((found, rule.token)).0.start == from
