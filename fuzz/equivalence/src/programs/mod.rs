@@ -77,7 +77,8 @@ impl Subject for Mudlib {
         }
         let mut roots = Vec::new();
         for (path, _) in &self.0 {
-            vm.machine().set_fuel(FUEL);
+            // Compiling is charged for too.
+            vm.machine().set_fuel(100 * FUEL);
             let Ok(object) = vm.load(path) else {
                 // The compiler refuses what is sure to fail, such as a constant index outside a literal.
                 return Ok(Transcript { text: console.take(), incomparable: true, ..Transcript::default() });
