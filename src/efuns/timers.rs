@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hauki_interp::{Args, Machine, Result, Value, View};
+use hauki_interp::{Args, Machine, Result, Value, View, fail};
 
 use super::calls::function;
 use super::text::sprintf::describe;
@@ -33,6 +33,9 @@ efuns! {
 
 fn call_out(vm: &mut Machine, args: &Args) -> Result<Value> {
     if !args.has(1) {
+        if function(vm, args, 0).is_ok() {
+            fail!("{}() needs a delay after the function.", args.name);
+        }
         return pause(vm, delay(vm, args, 0)?);
     }
     let (function, delay) = (function(vm, args, 0)?, delay(vm, args, 1)?);
