@@ -103,6 +103,10 @@ impl Subject for Mudlib {
                     Err(error) => transcript.line(error),
                 }
                 vm.machine().release_to(mark);
+                vm.machine().set_fuel(FUEL);
+                while let Err(hauki::Error::Lpc(error)) = vm.run_timers() {
+                    transcript.error(&error);
+                }
                 transcript.line(console.take());
             }
             transcript.line(describe(vm.machine(), &roots));

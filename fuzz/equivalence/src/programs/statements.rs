@@ -26,6 +26,14 @@ const HAZARDS: &[&str] = &[
     "sscanf(#s, \"%d %d\", #I, #I)",
 ];
 
+/// Statements of an async function.
+#[rustfmt::skip]
+const WAITS: &[&str] = &[
+    "await later(#?)", "#I += await later(#i)", "#I = #i + await later(#i) * #i", "#F = #f + await later(#f)",
+    "#S += await later(#s[0..1])", "#A = ({ #i, await later(#i), #i, #i })", "#M[#k] = await (#b ? later(#i) : #i)",
+    "caught = acatch(await refuse(#?))", "if (phase % 5 == 4) await refuse(#s)", "seen = await #o->later(#?)",
+];
+
 /// Operations to try on `L` and `R` of every type.
 #[rustfmt::skip]
 const ANY_OPERANDS: &[&str] = &[
@@ -63,6 +71,10 @@ impl Writer<'_, '_> {
 
     pub fn statement(&mut self, nesting: usize) {
         self.room = self.room.saturating_sub(1);
+        if self.in_async && self.choices.one_in(2) {
+            let form = self.choices.pick(WAITS);
+            self.emit(&format!("{form};"), 1);
+        }
         let scope = self.locals.len();
         match self.choices.below(if nesting < 3 && self.room > 0 { 24 } else { 14 }) {
             4 | 8 => return self.interfere(nesting),

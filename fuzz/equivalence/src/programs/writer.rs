@@ -24,6 +24,8 @@ mixed *wide(mixed a, mixed b, mixed c, mixed d, mixed e, mixed f, mixed g) { ret
 protected int secret() { return 7; }
 mixed get(int index) { return odd[index]; }
 void note(mixed value) { seen = value; }
+async mixed later(mixed value) { return value; }
+async void refuse(mixed reason) { await later(0); throw(reason); }
 "#;
 
 #[derive(Clone)]
@@ -61,6 +63,7 @@ pub(super) struct Writer<'a, 'input> {
     pub names: usize,
     pub in_loop: bool,
     pub in_catch: bool,
+    pub in_async: bool,
 }
 
 pub fn generate(choices: &mut Choices<'_>, repeats: usize) -> Mudlib {
@@ -79,6 +82,7 @@ pub fn generate(choices: &mut Choices<'_>, repeats: usize) -> Mudlib {
         names: 0,
         in_loop: false,
         in_catch: false,
+        in_async: false,
     };
     writer.mudlib(repeats)
 }
@@ -118,6 +122,10 @@ impl Writer<'_, '_> {
                 }
             }
         }
+        let waits = self.choices.one_in(3);
+        if waits {
+            bodies[0] += &self.async_function();
+        }
         let [base, left, right] = bodies;
 
         self.locals.clear();
@@ -137,7 +145,7 @@ impl Writer<'_, '_> {
         self.line(format!("if (!odd || n % {period} == 0) renew();"));
         self.line(surprises.concat() + "}");
         let setup = std::mem::take(&mut self.text);
-        let main = self.main(&files[..kinds], repeats);
+        let main = self.main(&files[..kinds], repeats, waits);
         let sources = [
             ("/base", format!("{COMMON}{declarations}{base}{setup}")),
             ("/left", format!("inherit \"/base\";\n{left}")),
@@ -204,10 +212,20 @@ impl Writer<'_, '_> {
         std::mem::take(&mut self.text)
     }
 
-    fn main(&mut self, files: &[&str], repeats: usize) -> String {
+    /// `waits`, which is like the last function but for its waiting.
+    fn async_function(&mut self) -> String {
+        let index = self.functions.len() - 1;
+        self.in_async = true;
+        let text = self.function(index, false);
+        self.in_async = false;
+        text.replacen(&format!("f{index}("), "async waits(", 1)
+    }
+
+    fn main(&mut self, files: &[&str], repeats: usize, waits: bool) -> String {
         let count = self.choices.pick(&[1, 2, 4, 6]).max(files.len());
         self.line(format!("string *files = ({{ \"{}\" }});", files.join("\", \"")));
         self.line(format!("object *all = allocate({count});\nmixed *results;"));
+        self.line("void settled(int how, mixed value) { results += ({ how, value }); }");
         self.line("void prepare(int n) {\nfor (int i = 0; i < sizeof(all); i++) {");
         self.line("if (!all[i]) all[i] = new(files[i % sizeof(files)]);\n}");
         self.line("all->setup(n, all);\n\"/base\"->setup(n, all);\n}");
@@ -221,6 +239,10 @@ impl Writer<'_, '_> {
                 format!("results[{index}] = target->f{index}({first}, target->get({}))", signature.parameter as u8);
             let line = if self.choices.one_in(4) { call } else { format!("results[{}] = catch({call})", index + 4) };
             self.line(line + ";");
+        }
+        if let Some(signature) = self.functions.last().filter(|_| waits) {
+            let call = format!("target->waits(n + i, target->get({}))", signature.parameter as u8);
+            self.line(format!("if (i < 4) catch(promise_then({call}, (: settled, 1 :), (: settled, 0 :)));"));
         }
         self.line("}\n}");
         std::mem::take(&mut self.text)
