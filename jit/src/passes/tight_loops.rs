@@ -92,6 +92,11 @@ fn limit(graph: &Graph, edges: Edges, counter: Counter) -> Option<(Val, i64)> {
         let (Op::Compare(relation), &[next, limit]) = (graph[condition].op, &graph[condition].args[..]) else {
             return None;
         };
+        // As in `i < size - 1`.
+        let (limit, added) = match (graph[limit].op, &graph[limit].args[..]) {
+            (Op::Int(Operator::Add), &[base, added]) if let Some(added) = graph.constant(added) => (base, added),
+            _ => (limit, 0),
+        };
         let distance = match (counter.step, relation, holds) {
             _ if next != counter.next || graph[limit].block.0 >= edges.header.0 => return None,
             // Beside another test, a number is a cap that the loop may never reach.
@@ -104,7 +109,7 @@ fn limit(graph: &Graph, edges: Edges, counter: Counter) -> Option<(Val, i64)> {
             | (-1, Relation::Lt, false) => 0,
             _ => return None,
         };
-        Some((limit, distance))
+        Some((limit, added.wrapping_add(distance)))
     })
 }
 

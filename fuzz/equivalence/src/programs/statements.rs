@@ -12,6 +12,7 @@ const UPDATES: &[&str] = &[
     "map_delete(#m, #k)", "#U[#x] = #i & 255", "#U[#x] += 1", "#S[#x] = 'a' + (#i & 7)", "#A[1..2] = ({ #i, #i })",
     "#S[0..0] = \"xy\"", "bump(ref #I, #i)", "bump(ref #S, \"+\")", "assign(ref #A, #a)", "bump(ref #F, #f)",
     "#M[#k]++", "#M[#i & 31] |= #i", "#U[#x] ^= #i & 255", "#U[#x] -= #i & 1",
+    "#I = (#i * 16807 & MAX_INT) % ((#i & 255) + 1)", "#I = (#i & 0xffffffff) / ((#i & 0xfffff) + 1)",
 ];
 
 /// Statements that are likely to fail or to surprise. They come under a condition.
@@ -80,6 +81,7 @@ impl Writer<'_, '_> {
             4 | 8 => return self.interfere(nesting),
             3 if self.afford(40) => self.probe(),
             7 if self.afford(4) => self.sweep(),
+            1 if self.choices.one_in(2) => self.join(),
             2 if self.choices.one_in(3) => {
                 let (sort, more) = self.choices.pick(&[(Sort::Array, "({ #i })"), (Sort::String, "\"x\"")]);
                 let (place, cut) = (self.place(sort), self.choices.pick(&["1..", "0..<2", "0..3", "phase & 1.."]));
@@ -166,6 +168,28 @@ impl Writer<'_, '_> {
             self.line(format!("digest = digest * 31 + (digest >> 40) + {value};"));
         }
         self.line("}");
+    }
+
+    /// Additions of strings in a row, whose terms change type in a late round.
+    fn join(&mut self) {
+        let second =
+            self.choices.pick(&["#s[0..2]", "#i & 1023", "phase == 21 ? #! : #s[0..2]", "phase > 19 ? #i : 7"]);
+        let [text, term, copy] = ["#s[0..3] + phase", second, "\"\""].map(|form| {
+            let (value, name) = (self.fill(form, 1), self.add_local(Sort::String, false));
+            self.locals.pop();
+            self.line(format!("mixed {name} = {value};"));
+            name
+        });
+        let form = self.choices.pick(&[
+            "T += \"-\" + W;",
+            "T += T + W;",
+            "C = T; T += \"<\" + W; T += W;",
+            "C = T + W; T = C + \"!\";",
+            "T += W; C = T + T;",
+            "C = T + W + T + \".\";",
+        ]);
+        let code = form.replace('T', &text).replace('W', &term).replace('C', &copy);
+        self.line(format!("{code}\ninner = ({{ {text}, {copy} }});"));
     }
 
     /// A tight loop over an array or the rows of a table, which in the late rounds may run off an end.
