@@ -100,14 +100,27 @@ def connections_mib(scale: int) -> float:
 def flat(only: str) -> bool:
     """Ten times the work may take a quarter more memory."""
     met = True
-    for name in ["clones", "cycles", "names", "reloads", "files", "contexts", "connections"]:
+    for name in [
+        "clones",
+        "cycles",
+        "names",
+        "reloads",
+        "files",
+        "contexts",
+        "connections",
+    ]:
         if only in name:
             small, large = (
-                connections_mib(scale) if name == "connections" else peak_mib(name, scale)
+                connections_mib(scale)
+                if name == "connections"
+                else peak_mib(name, scale)
                 for scale in (1, 10)
             )
             growth = large / small
-            print(f"{name:14}{small:6.1f} -> {large:6.1f} MiB  {growth - 1:+.0%}", flush=True)
+            print(
+                f"{name:14}{small:6.1f} -> {large:6.1f} MiB  {growth - 1:+.0%}",
+                flush=True,
+            )
             met &= growth <= FLAT_GROWTH
     return met
 
@@ -146,7 +159,9 @@ def kills(_only: str) -> bool:
             if said != "whole\n":
                 print(f"MISSED after {kill} kills: {said}")
                 return False
-            interrupted += kill < count and Path(script).with_name("data.o.tmp").exists()
+            interrupted += (
+                kill < count and Path(script).with_name("data.o.tmp").exists()
+            )
     print(f"{count} kills, {interrupted} with a draft half made: no file lost or torn")
     return True
 

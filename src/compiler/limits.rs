@@ -1,5 +1,5 @@
 //! The limits that keep any source from overflowing the stack or hanging the compiler.
-//! `docs/language.md` lists them.
+//! `docs/limits.md` lists them.
 
 /// Bytes in one source or include file.
 pub const FILE_BYTES: usize = 64 << 20;
