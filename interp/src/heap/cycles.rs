@@ -294,7 +294,7 @@ impl Heap {
     #[inline(always)]
     fn visit(&self, round: &mut Round, container: Value, mut act: impl FnMut(&mut Round, Value)) {
         let referred = self.reference(container).map(<[Value; 2]>::from);
-        let all = referred.as_ref().map_or_else(|| self.children(container, self.node(container)), |pair| pair);
+        let all = if let Some(pair) = &referred { pair } else { self.children(container, self.node(container)) };
         let counted = counted_part(all);
         round.work += 1 + all.len() / 16 + counted.len();
         counted.iter().for_each(|&child| act(round, child));

@@ -176,16 +176,20 @@ impl Heap {
         }
         let (mut next, mut end) = self.space.chunk.get();
         if end - next < units {
-            // A piece that was on no list could never be joined with its neighbours again.
-            for start in (next..end).step_by(EXACT_CLASSES) {
-                self.shelve_block((end - start).min(EXACT_CLASSES as u32) as u8, start * WORDS);
-            }
-            self.space.chunk.take();
+            self.shelve_chunk();
             next = self.take_extent(CHUNK)?;
             end = next + CHUNK;
         }
         self.space.chunk.set((next + units, end));
         Some(next * WORDS)
+    }
+
+    /// Gives up what is left of the chunk. A piece that was on no list could never be joined with its neighbours.
+    fn shelve_chunk(&self) {
+        let (next, end) = self.space.chunk.take();
+        for start in (next..end).step_by(EXACT_CLASSES) {
+            self.shelve_block((end - start).min(EXACT_CLASSES as u32) as u8, start * WORDS);
+        }
     }
 
     /// Gives back a block whose class has no free list.
@@ -256,6 +260,7 @@ impl Heap {
     /// Finds all that is free, makes it fit for any use, and gives its pages back to the system.
     #[cold]
     fn tidy(&self) {
+        self.shelve_chunk();
         self.space.shelved_bytes.set(0);
         self.give_extent(self.space.at_hand.take());
         self.tidy_ledger();
