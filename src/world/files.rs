@@ -3,10 +3,11 @@
 mod drafts;
 mod headers;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use cap_std::fs::{Dir, File, FileExt, Metadata, OpenOptions, OpenOptionsExt};
 use foldhash::HashMap;
@@ -95,6 +96,8 @@ pub struct Files {
     pub sources: HashMap<MudPath, Arc<[u8]>>,
     /// Asked in turn for what is not among `sources`, before the root is.
     pub loaders: Vec<SourceLoader>,
+    /// How much longer to wait for sources that are empty, as one is for a moment while it is saved.
+    pub patience: Cell<Duration>,
     headers: RefCell<headers::Headers>,
 }
 
@@ -184,14 +187,26 @@ impl Files {
     /// A file for the compiler.
     pub fn source(&self, path: &MudPath) -> io::Result<Arc<[u8]>> {
         const LIMIT: usize = 64 << 20;
-        self.given_source(path).unwrap_or_else(|| self.read(path, LIMIT).map(Arc::from))
+        self.given_source(path).unwrap_or_else(|| self.patiently(|| self.read(path, LIMIT).map(Arc::from)))
+    }
+
+    fn patiently(&self, read: impl Fn() -> io::Result<Arc<[u8]>>) -> io::Result<Arc<[u8]>> {
+        const PAUSE: Duration = Duration::from_millis(2);
+        loop {
+            match (read()?, self.patience.get().checked_sub(PAUSE)) {
+                (text, Some(left)) if text.is_empty() => self.patience.set(left),
+                (text, _) => return Ok(text),
+            }
+            std::thread::sleep(PAUSE);
+        }
     }
 
     /// What the host has in place of the root's file.
     fn given_source(&self, path: &MudPath) -> Option<io::Result<Arc<[u8]>>> {
         let is_absent =
             |error: &io::Error| matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory);
-        let loaded = || self.loaders.iter().map(|load| load(path)).find(|text| !text.as_ref().is_err_and(is_absent));
+        let texts = self.loaders.iter().map(|load| self.patiently(|| load(path)));
+        let loaded = || texts.into_iter().find(|text| !text.as_ref().is_err_and(is_absent));
         self.sources.get(path).cloned().map(Ok).or_else(loaded)
     }
 }

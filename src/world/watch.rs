@@ -62,6 +62,8 @@ fn look(vm: &mut Machine) {
     if changed.is_empty() {
         return;
     }
+    // The next save may have begun already.
+    vm.world().files.patience.set(AFTER_WRITE);
     reload::reload(vm, &changed, |vm, path, result| {
         let note = match result {
             Ok(1) => format!("reloaded {path} in 1 object\n"),
@@ -71,4 +73,5 @@ fn look(vm: &mut Machine) {
         };
         vm.world_mut().console.log(&note);
     });
+    vm.world().files.patience.take();
 }
