@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = hauki_robustness::save(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    _ = hauki_robustness::save(input);
+});
