@@ -20,16 +20,14 @@ fn digest<D: Digest>(data: &[u8]) -> String {
 }
 
 fn hexadecimal(digest: &[u8]) -> String {
-    let mut text = String::with_capacity(2 * digest.len());
-    for digit in digest.iter().flat_map(|byte| [byte >> 4, byte & 15]) {
-        text.push(char::from(b"0123456789abcdef"[usize::from(digit)] & 0x7f));
-    }
-    text
+    let digits = |&byte: &u8| [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]);
+    String::from_utf8(digest.iter().map(digits).collect::<Vec<_>>().into_flattened()).unwrap_or_default()
 }
 
 fn hash(vm: &mut Machine, args: &Args) -> Result<Value> {
     let name = args.str(vm, 0)?;
-    let algorithm: fn(&[u8]) -> String = match name.to_ascii_lowercase().as_str() {
+    let lowered = name.bytes().any(|byte| byte.is_ascii_uppercase()).then(|| name.to_ascii_lowercase());
+    let algorithm: fn(&[u8]) -> String = match lowered.as_deref().unwrap_or(name) {
         "md4" => digest::<md4::Md4>,
         "md5" => |data| hexadecimal(&fast_md5::digest(data)),
         "ripemd160" => digest::<ripemd::Ripemd160>,

@@ -67,17 +67,20 @@ fn push_literal(pattern: &mut String, character: char) {
 /// The pattern `source`, ready to be matched against `subject`.
 fn compiled(vm: &mut Machine, source: Value, dialect: Dialect, subject: Value) -> Result<Arc<Pattern>> {
     let (heap, state) = split(vm);
-    let subject = heap.str(subject).unwrap_or_default();
-    heap.charge(1 + subject.len() / 16);
     let pattern = match dialect {
         Dialect::Classic => state.patterns.classic.get(heap, (source, 0), |text| classic::compile(text).map(Arc::new)),
         Dialect::Perl { flags } => {
-            let variant = perl::variant(flags, heap.str(source).unwrap_or_default(), subject);
+            let variant =
+                perl::variant(flags, heap.str(source).unwrap_or_default(), heap.str(subject).unwrap_or_default());
             state.patterns.perl.get(heap, (source, variant), |text| perl::compile(text, variant).map(Arc::new))
         }
     }?;
-    heap.charge(pattern.fuel());
+    charge_search(heap, pattern, subject);
     Ok(pattern.clone())
+}
+
+fn charge_search(heap: &Heap, pattern: &Pattern, subject: Value) {
+    heap.charge(1 + pattern.fuel() + heap.str(subject).map_or(0, str::len) / 16);
 }
 
 /// One search can be slow without reaching its limit, so a loop of them looks at the clock now and then.
@@ -99,13 +102,21 @@ fn pcre_match(vm: &mut Machine, args: &Args) -> Result<Value> {
 
 fn select(vm: &mut Machine, args: &Args, dialect: Dialect) -> Result<Value> {
     let is_plain = classic::is_plain(args.str(vm, 1)?) && matches!(dialect, Dialect::Classic);
-    let matches = |vm: &mut Machine, line| {
+    let mut pattern: Option<Arc<Pattern>> = None;
+    let mut matches = |vm: &mut Machine, line| {
         if is_plain {
             let (word, line) = (args.str(vm, 1)?, vm.str(line));
             vm.charge(1 + line.map_or(0, str::len) / 16);
             return Ok(line.map(|line| vm.search(line, word).is_some()));
         }
-        let pattern = compiled(vm, args[1], dialect, line)?;
+        // Only PCRE's compiled form depends on the subject.
+        let pattern = match (&mut pattern, dialect) {
+            (Some(known), Dialect::Classic) => {
+                charge_search(vm, known, line);
+                known
+            }
+            (pattern, _) => pattern.insert(compiled(vm, args[1], dialect, line)?),
+        };
         vm.str(line).map(|line| pattern.is_match(line)).transpose()
     };
     if let Some(matched) = matches(vm, args[0])? {
