@@ -30,6 +30,7 @@ fn values_are_shown_as_they_are_written() {
             r#"({ 1, ([ "k": ({ }) ]), (: write :), /repl })"#,
         ),
         (r#"write("no value\n")"#, "no value"),
+        (r#"write("unfinished"); 1"#, "unfinished\n1"),
         ("a = ({ 1 }); a[0] = a", "({ ({ ... }) })"),
         ("`${ ({ 1, 2 })[1] } }`", "\"2 }\""),
     ]);
@@ -161,6 +162,7 @@ fn a_terminal_has_completion_history_and_a_way_out_of_an_endless_loop() {
     nix::sys::signal::kill(nix::unistd::Pid::from_raw(repl.id() as i32), nix::sys::signal::SIGINT).unwrap();
     terminal.until("Interrupted");
     terminal.ask("answer_t\t + 1\r", "43\r\n");
+    terminal.ask("write(1 + 2 + \"rd\")\r", "3rd\r\n");
     terminal.ask("upper_ca\t(\"x\")\r", "\"X\"\r\n");
     terminal.ask("\x04", "");
     assert!(repl.wait().unwrap().success());

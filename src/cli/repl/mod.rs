@@ -43,13 +43,15 @@ pub struct Repl {
 
 impl Repl {
     pub fn perform(&self) -> Result<(), Failure> {
-        let mut options = Options { output: Box::new(io::stdout()), ..self.mudlib.options(&self.mudlib.config()?) };
+        let screen = Screen::default();
+        let mut options = Options { output: Box::new(screen.clone()), ..self.mudlib.options(&self.mudlib.config()?) };
         options.root.get_or_insert(".".into());
         let mut vm = Vm::new(options)?;
         if self.mudlib.config.is_some() {
             vm.load_master()?;
         }
-        let mut prompt = Prompt { interrupted: vm.interrupt_flag(), vm, session: Session::default(), failures: 0 };
+        let mut prompt =
+            Prompt { interrupted: vm.interrupt_flag(), vm, screen, session: Session::default(), failures: 0 };
         if io::stdin().is_terminal() { prompt.converse() } else { prompt.follow() }
     }
 }
@@ -64,8 +66,30 @@ fn command_in(text: &str) -> Option<(&str, &str)> {
     Some(command.split_once(char::is_whitespace).map_or((command, ""), |(name, rest)| (name, rest.trim())))
 }
 
+/// Standard output, and whether a program has left a line unfinished there.
+#[derive(Clone, Default)]
+struct Screen(Arc<AtomicBool>);
+
+impl Screen {
+    fn end_line(&self) -> Result<(), Failure> {
+        if self.0.swap(false, Ordering::Relaxed) { print("\n") } else { Ok(()) }
+    }
+}
+
+impl Write for Screen {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        bytes.last().inspect(|&&last| self.0.store(last != b'\n', Ordering::Relaxed));
+        io::stdout().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
+    }
+}
+
 struct Prompt {
     vm: Vm,
+    screen: Screen,
     session: Session,
     /// By Ctrl-C.
     interrupted: Arc<AtomicBool>,
@@ -83,6 +107,8 @@ impl Prompt {
             if self.take(&text)?.is_break() {
                 break;
             }
+            // The prompt would wipe it out.
+            self.screen.end_line()?;
         }
         Ok(())
     }
@@ -144,7 +170,7 @@ impl Prompt {
             io::stderr().write_all(Painter::of(&io::stderr()).diagnostic(diagnostic).as_bytes()).ok();
         }
         self.failures += usize::from(diagnostics.iter().any(|each| each.severity == Severity::Error));
-        outcome?.map_or(Ok(()), |value| print(value + "\n"))
+        outcome?.map_or(Ok(()), |value| self.screen.end_line().and_then(|()| print(value + "\n")))
     }
 
     /// Runs timers for this long, or until none is left.
