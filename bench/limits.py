@@ -45,7 +45,8 @@ def cap_data() -> None:
 def runaway(only: str) -> bool:
     """Each runaway program must end in a result or an error, in time."""
     met = True
-    for source in sorted((TESTS / "runaway").glob(f"*{only}*.lpc")):
+    sources = sorted((TESTS / "runaway").glob("*.lpc"))
+    for source in (each for each in sources if only in each.stem):
         times, ending = [], ""
         for mode in MODES:
             with mudlib(source) as script:

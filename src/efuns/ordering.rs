@@ -19,7 +19,7 @@ efuns! {
     "mixed *__sort_array(mixed, mixed)", Pure => |vm, args| sort(vm, &Args { name: "sort_array", ..*args });
 }
 
-fn sort(vm: &Heap, args: &Args) -> Result<Value> {
+fn sort(vm: &Machine, args: &Args) -> Result<Value> {
     const MIXED: &str = "built-in sort_array() can only handle homogeneous arrays of strings/ints/floats/arrays";
 
     let elements = args.array(vm, 0)?;
@@ -27,7 +27,7 @@ fn sort(vm: &Heap, args: &Args) -> Result<Value> {
     if elements.len() < 2 {
         return vm.new_array(elements);
     }
-    vm.charge(elements.len() * elements.len().ilog2() as usize / 4);
+    budget::spend(vm, elements.len() * elements.len().ilog2() as usize / 4)?;
     let rows = vm.array(elements[0]).is_some();
     let first_of = |&row: &Value| match vm.array(row) {
         Some([first, ..]) => Ok(*first),

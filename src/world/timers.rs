@@ -256,6 +256,8 @@ pub fn fire_due(vm: &mut Machine) -> Result<()> {
             return Ok(());
         }
         world.budget.begin();
+        // A native function without calls or loops burns no fuel.
+        super::budget::spend(vm, 64)?;
     }
 }
 

@@ -4,6 +4,7 @@
 mod native_code;
 mod sandbox;
 mod saves;
+mod survival;
 
 use std::fs;
 use std::path::Path;
@@ -16,10 +17,7 @@ fn under_ulimit(options: &str, folder: &Path, flags: &[&str]) -> Outcome {
     let line = format!("ulimit {options} && exec \"$@\"");
     let mut shell = Command::new("sh");
     shell.current_dir(folder).args(["-c", &line, "sh", env!("CARGO_BIN_EXE_hauki"), "run"]).args(flags);
-    let output = shell.arg("script.lpc").output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    let status = output.status.code().unwrap_or_else(|| panic!("{output:?}"));
-    Outcome { status, stdout: text(output.stdout), stderr: text(output.stderr) }
+    shell.arg("script.lpc").output().unwrap().into()
 }
 
 /// The first line of each program lists what it may end in. `bench/limits.py runaway` times them.
@@ -29,7 +27,7 @@ fn runaway_programs_end_clearly(mode: &str) {
         let path = entry.unwrap().path();
         let (name, source) = (path.file_name().unwrap().to_str().unwrap(), fs::read_to_string(&path).unwrap());
         let endings: Vec<_> = source.lines().next().unwrap().strip_prefix("// Ends in: ").unwrap().split('|').collect();
-        let seconds = if endings.contains(&"time limit") { "0.1" } else { "100" };
+        let seconds = if endings.iter().any(|ending| ending.starts_with("time limit")) { "0.1" } else { "100" };
         let folder = mudlib(&[(name, &source)]);
         let outcome = hauki(&folder, &["run", mode, "--time-limit", seconds, "--memory-limit", "24", name]);
         let said = if outcome.status == 0 { &outcome.stdout } else { &outcome.stderr };
@@ -102,7 +100,7 @@ fn garbage_and_old_code_do_not_count_against_the_memory_limit() {
         }"#;
     let hot = format!("int count(int n) {{ while (n--); return strlen(file_name() + \"{}\"); }}", "x".repeat(20_000));
     let folder = mudlib(&[("script.lpc", script), ("hot.lpc", &hot)]);
-    for mode in MODES {
+    for mode in MODES.into_iter().chain(["--jit-stress=3"]) {
         expect(hauki(&folder, &["run", mode, "--memory-limit", "4", "script.lpc"]), 0, "done", &[]);
     }
 }

@@ -67,10 +67,10 @@ impl Heap {
         if bytes < SMALL || self.has_room(bytes) { Ok(()) } else { Err(self.out_of_memory()) }
     }
 
-    /// A part of the limit is held back, and each shortage gives out half of what is left of it. So error handlers can
+    /// A part of the limit is held back, and each shortage gives out most of what is left of it. So error handlers can
     /// run, and so can the code that lets go of what filled the memory.
     pub(super) fn room(&self) -> usize {
-        let held_back = (self.limits.memory / 32).unbounded_shr(self.space.shortages.get());
+        let held_back = (self.limits.memory / 16).unbounded_shr(self.space.shortages.get().saturating_mul(2));
         let outside = self.space.outside.get() + self.objects.count() * Layout::HOST_RECORD;
         self.limits.memory.saturating_sub(self.memory_used() + outside + held_back)
     }
@@ -107,7 +107,7 @@ impl Heap {
         if self.space.ran_out.take() {
             self.collect_cycles();
             self.tidy();
-            if self.room() > self.limits.memory / 16 {
+            if self.room() > self.limits.memory / 8 {
                 self.space.shortages.set(0);
             }
         }
