@@ -175,9 +175,9 @@ impl Reader<'_> {
                     return at;
                 }
                 kind => {
-                    at = if kind == Kind::OpenBrace { self.skip(at) } else { self.to_semicolon(at) };
+                    at = if kind == Kind::OpenBrace { self.skip(at) } else { self.up_to_semicolon(at) };
                     while open_loops > 0 && self.kind(at) == Kind::Keyword(While) {
-                        (at, open_loops) = (self.to_semicolon(at), open_loops - 1);
+                        (at, open_loops) = (self.up_to_semicolon(at), open_loops - 1);
                     }
                     if self.kind(at) != Kind::Keyword(Else) {
                         self.is_open |= open_loops > 0 && at == self.tokens.len();
@@ -188,7 +188,7 @@ impl Reader<'_> {
         }
     }
 
-    fn to_semicolon(&mut self, at: usize) -> usize {
+    fn up_to_semicolon(&mut self, at: usize) -> usize {
         let end = self.find(at, &[Kind::Semicolon]);
         self.after(end)
     }
@@ -211,7 +211,7 @@ impl Reader<'_> {
         let name = self.word(mark - 1).to_owned();
         let (end, part) = match self.kind(mark) {
             _ if is_inherit || self.kind(mark - 1) != Name => {
-                let end = self.to_semicolon(start);
+                let end = self.up_to_semicolon(start);
                 (end, Part::Preamble(self.span(start..end)))
             }
             OpenBrace => {
@@ -236,7 +236,7 @@ impl Reader<'_> {
             let (name, end) = (at + usize::from(self.kind(at) == STAR), self.find(at, &[Kind::Comma, Kind::Semicolon]));
             let has_value = self.kind(name + 1) == Kind::Assign(None);
             if self.kind(name) != Kind::Name || !has_value && end != name + 1 {
-                let end = self.to_semicolon(start);
+                let end = self.up_to_semicolon(start);
                 self.parts.truncate(earlier);
                 self.parts.push(Part::Preamble(self.span(start..end)));
                 return end;
