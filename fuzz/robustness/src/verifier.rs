@@ -56,7 +56,7 @@ fn code(name: &str, bytes: &mut Bytes) -> Code {
             7 => changed.collects ^= true,
             8 | 9 => changed.words[start as usize % len] = u32::from_le_bytes([(); 4].map(|()| bytes.byte())),
             choice => {
-                let small = [bytes.byte() % 8, bytes.byte() % 4, bytes.byte() % 48 >> (choice % 2 * 3)];
+                let small = [bytes.byte() % 8, bytes.byte() % 4, (bytes.byte() % 48) >> (choice % 2 * 3)];
                 let word = match bytes.below(64) {
                     number @ ..48 => u32::from_le_bytes([number as u8, small[0], small[1], small[2]]),
                     _ => u32::from_le_bytes([Opcode::Syscall as u8, small[0] / 2, small[1], bytes.byte() % 40]),
