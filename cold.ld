@@ -24,6 +24,9 @@ SECTIONS {
         *(.text.*assembler_x644inst*[bdlnqtvx]p[sd]_* .text.*assembler_x644inst*[bdlntvx]ss_*)
         *(.text.*assembler_x644inst*[0-9]sbb* .text.*assembler_x644inst*[0-9]adc[bwlq]_* .text.*assembler_x644inst*[0-9]ro[lu]*)
         *(.text.*assembler_x644inst*xchg* .text.*assembler_x644inst*[0-9]cmov*w_* .text.*assembler_x644inst*[bdrlt]w_*)
+        *(.text.*assembler_x644inst*[0-9]bs[frw]* .text.*assembler_x644inst*[0-9]bl[se]* .text.*assembler_x644inst*[0-9]shld*)
+        *(.text.*assembler_x644inst*[0-9]cmov[ops]* .text.*assembler_x644inst*[0-9]cmovn[ops]* .text.*assembler_x644inst*[0-9]lzcnt*)
+        *(.text.*assembler_x644inst*[0-9]m[ai][nx]* .text.*assembler_x644inst*[0-9]vm[ai][nx]* .text.*assembler_x644inst*[0-9]vcmp*)
         *(.text.*constructor_x64_sbb* .text.*constructor_x64_adc* .text.*constructor_x64_ro* .text.*constructor_x64_*xchg*)
         /* Serving a game, and the other commands */
         *(.text.*hauki3net* .text.*hauki..net* .text.*hauki5efuns3net* .text.*tokio* .text.*rustls* .text.*webpki*)
@@ -47,6 +50,9 @@ SECTIONS {
         *(.text.*efuns6editor* .text.*efuns6parser* .text.*efuns8database* .text.*efuns4text6hashes*)
         *(.text.*efuns10statistics* .text.*efuns7folders* .text.*efuns11compression* .text.*efuns8matrices*)
         *(.text.*efuns6cycles* .text.*efuns10background* .text.*efuns4text9passwords* .text.*efuns4text9discworld*)
+        *(.text.*efuns4text6colour* .text.*efuns4text7english* .text.*efuns4text4json* .text.*efuns4text4save*)
+        *(.text.*efuns4text8patterns* .text.*efuns4text9encodings* .text.*efuns6probes* .text.*efuns8promises*)
+        *(.text.*efuns12environments* .text.*2vm7futures* .text.*2vm7convert* .text.*3cli7profile*)
         *libsqlite3_sys-*.rlib:*(.text .text.*)
     }
 } INSERT AFTER .text;

@@ -15,12 +15,13 @@ fn memory_comes_back_and_there_is_room_to_let_go_of_it() {
         mixed hoard;
         void in_locals() { mixed list; for (int i;; i++) { list = ({ list, 0, "text " + i }); list[1] = list; } }
         void in_variables() { while (1) hoard = ({ hoard, allocate(20) }); }
-        void let_go() { hoard = 0; }
+        void in_clones() { while (1) new("/script"); }
+        void let_go() { hoard = 0; foreach (object ob in children("/script")) if (clonep(ob)) destruct(ob); }
         int large() { return sizeof(allocate_buffer(5 << 20)); }"#;
     for jit in [JitMode::Off, JitMode::Always] {
         let mut vm = builder(source).memory_limit(8 << 20).jit(jit).build().unwrap();
         let script = vm.load("/script").unwrap();
-        for filler in ["in_locals", "in_variables"] {
+        for filler in ["in_locals", "in_variables", "in_clones"] {
             let error = vm.call::<()>(&script, filler, ()).unwrap_err().to_string();
             assert!(error.contains("Out of memory: the limit is 8 MiB"), "{filler}: {error}");
             assert_eq!(vm.memory_used() < 100_000, filler == "in_locals", "{filler}");

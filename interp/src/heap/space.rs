@@ -77,6 +77,9 @@ impl Heap {
 
     /// If it takes tidying, that must gain enough not to be needed again at once.
     pub(super) fn has_room(&self, bytes: usize) -> bool {
+        if self.space.shortages.get() > 0 && self.room() > self.limits.memory / 8 {
+            self.space.shortages.set(0);
+        }
         bytes <= self.room()
             || bytes < self.limits.memory && !self.exhausted.get() && {
                 self.tidy();
@@ -107,9 +110,6 @@ impl Heap {
         if self.space.ran_out.take() {
             self.collect_cycles();
             self.tidy();
-            if self.room() > self.limits.memory / 8 {
-                self.space.shortages.set(0);
-            }
         }
     }
 

@@ -7,7 +7,7 @@ use hauki_interp::plan::{Arg, OpKind, Operand, Plan, Site};
 use super::Builder;
 
 /// With this many instructions, only tiny bodies that make no calls are inlined.
-const LARGE_GRAPH: usize = 1000;
+const LARGE_GRAPH: usize = 800;
 /// With this many, no function is inlined into itself.
 const SMALL_GRAPH: usize = 400;
 /// With this many, nothing more is inlined.
