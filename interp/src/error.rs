@@ -106,7 +106,7 @@ impl Error {
 }
 
 impl TraceFrame {
-    pub(crate) fn at(code: &Code, line: Option<&Line>) -> Self {
+    pub fn at(code: &Code, line: Option<&Line>) -> Self {
         let (file, line) = line.map_or((&code.program, 0), |line| (&line.file, line.line));
         Self { function: code.name.clone(), program: code.program.clone(), file: file.clone(), line }
     }

@@ -42,6 +42,8 @@ pub struct Hooks {
     /// The fuel has run out: add some with `set_fuel`, fail, or [wait](Error::wait). It is bound by the rules of
     /// [`Effects::Pure`](crate::Effects::Pure) otherwise.
     pub poll: fn(&mut Machine) -> Result<()>,
+    /// The fuel is far below zero, and a poll may be far off: fail if the evaluation is to end.
+    pub overdraft: fn(&Machine) -> Result<()>,
     /// May do anything that a syscall may, except wait.
     pub route: fn(&mut Machine, &Request<'_>) -> Result<Route>,
     /// Told once of each error, while its frames are in place, and whether a handler is going to catch it.
@@ -61,6 +63,7 @@ impl Default for Hooks {
                 machine.set_fuel(1 << 20);
                 Ok(())
             },
+            overdraft: |_| Ok(()),
             route: |machine, request| match machine.object(request.target) {
                 Some(oid) if machine.str(request.name).is_some() => Ok(Route::Object(oid)),
                 _ => fail!("CALL_OTHER needs an object and a function's name."),

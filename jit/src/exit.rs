@@ -6,7 +6,7 @@ use hauki_interp::plan::{Op, Seen};
 use hauki_interp::{Entry, Value};
 
 use crate::Reason;
-use crate::ssa::{Culprit, Rep};
+use crate::ssa::{Culprit, LateStore, Rep};
 use crate::tier::Jit;
 
 /// The buffer starts with the number of the site.
@@ -35,6 +35,7 @@ pub struct ExitMap {
     pub containers: Vec<(Kind, Vec<Location>)>,
     /// Outermost first.
     pub frames: Vec<FrameMap>,
+    pub stores: Vec<LateStore<Location>>,
     /// The counts that the code owned. The frames take counts of their own.
     pub owned: Vec<Location>,
 }
@@ -118,6 +119,10 @@ pub unsafe extern "C" fn leave(record: *mut Frame, buffer: *const u64, unit: u32
             for &(slot, _) in frame.unset.iter().filter(|unset| bits(unset.1) != 0) {
                 exit.slot(slot, Raw::Value(Value::NIL));
             }
+        }
+        for &LateStore { address, offset, value } in &map.stores {
+            let first = std::ptr::with_exposed_provenance_mut::<Value>(bits(address) as usize);
+            exit.store(first.byte_offset(offset as isize), raw(value, &made));
         }
         map.owned.iter().map(|&location| value(location)).chain(made).for_each(|owned| exit.release(owned));
         exit.finish(reason.has_error(), table.from_loop)

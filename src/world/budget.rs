@@ -83,12 +83,7 @@ pub fn poll(vm: &mut Machine) -> Result<()> {
 #[inline]
 pub fn spend(vm: &Machine, work: usize) -> Result<()> {
     vm.charge(work);
-    if vm.fuel() >= -FUEL {
-        return Ok(());
-    }
-    // It stays below zero, so that the machine's own poll follows the efun.
-    vm.set_fuel(-1);
-    check(vm)
+    vm.check_overdraft()
 }
 
 pub fn check(vm: &Machine) -> Result<()> {

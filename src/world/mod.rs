@@ -80,6 +80,7 @@ pub enum Stop {
 impl World {
     pub const HOOKS: Hooks = Hooks {
         poll: crate::vm::poll,
+        overdraft: budget::check,
         route: calls::route,
         error: evaluation::report,
         interrupt: promises::interrupt,

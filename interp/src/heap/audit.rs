@@ -5,20 +5,8 @@ use alloc::{format, string::String, vec::Vec};
 use hashbrown::HashMap;
 
 use super::Heap;
-use super::layout::{Kind, Node};
+use super::layout::Kind;
 use crate::{Oid, Tag, Value};
-
-/// By [`Kind`].
-const TAGS: [Tag; 16] = {
-    let mut tags = [Tag::Box; 16];
-    tags[Kind::Object as usize] = Tag::Object;
-    tags[Kind::String as usize] = Tag::String;
-    tags[Kind::Array as usize] = Tag::Array;
-    tags[Kind::Class as usize] = Tag::Array;
-    tags[Kind::Mapping as usize] = Tag::Mapping;
-    tags[Kind::Closure as usize] = Tag::Closure;
-    tags
-};
 
 impl Heap {
     /// The handle of each node that is in use.
@@ -30,7 +18,7 @@ impl Heap {
     #[inline(always)]
     pub(super) fn handle_at(&self, index: u32) -> Option<Value> {
         let node = self.node(Value::handle(index, Tag::Box));
-        (!node.is(Kind::Free)).then(|| Value::handle(index, TAGS[usize::from(node.state & Node::KIND)]))
+        (!node.is(Kind::Free)).then(|| Value::handle(index, node.tag()))
     }
 
     /// How many variables of objects, and how many slots of containers, hold `value`. It walks the whole ledger.

@@ -11,7 +11,8 @@
 use core::ptr::NonNull;
 
 use super::arena::SMALL_CLASSES;
-use crate::{Limits, Machine, Value, machine::Frame, registry::Entry};
+use crate::isa::TypeSet;
+use crate::{Limits, Machine, Tag, Value, machine::Frame, registry::Entry};
 
 /// The memory that a host lends to a machine.
 ///
@@ -44,6 +45,21 @@ pub enum Kind {
     Mapping = 9,
     Closure = 10,
 }
+
+/// The tag of a handle and the type of its value, by [`Kind`].
+const KINDS: [(Tag, TypeSet); 16] = {
+    let mut kinds = [(Tag::Box, TypeSet::REFERENCE); 16];
+    kinds[Kind::Int as usize] = (Tag::Box, TypeSet::WIDE_INT);
+    kinds[Kind::Float as usize] = (Tag::Box, TypeSet::FLOAT);
+    kinds[Kind::Buffer as usize] = (Tag::Box, TypeSet::BUFFER);
+    kinds[Kind::Object as usize] = (Tag::Object, TypeSet::OBJECT);
+    kinds[Kind::String as usize] = (Tag::String, TypeSet::STRING);
+    kinds[Kind::Array as usize] = (Tag::Array, TypeSet::ARRAY);
+    kinds[Kind::Class as usize] = (Tag::Array, TypeSet::CLASS);
+    kinds[Kind::Mapping as usize] = (Tag::Mapping, TypeSet::MAPPING);
+    kinds[Kind::Closure as usize] = (Tag::Closure, TypeSet::CLOSURE);
+    kinds
+};
 
 /// A node of the Global Handle Ledger. A wide int or float lies over `len` and `data`.
 #[derive(Clone, Copy)]
@@ -81,6 +97,16 @@ impl Node {
     /// The first eight bytes of a node of this kind that has one holder and no flags.
     pub const fn sole(kind: Kind) -> u64 {
         1 | (kind as u64) << 32
+    }
+
+    #[inline(always)]
+    pub(super) fn tag(&self) -> Tag {
+        KINDS[usize::from(self.state & Self::KIND)].0
+    }
+
+    #[inline(always)]
+    pub(super) fn value_type(&self) -> TypeSet {
+        KINDS[usize::from(self.state & Self::KIND)].1
     }
 }
 

@@ -1,7 +1,6 @@
 //! A value by its type, and the questions that any value can be asked.
 
 use super::chunk::OVERRUN;
-use super::layout::{Kind, Node};
 use super::{ClosureView, Heap, MappingView};
 use crate::isa::TypeSet;
 use crate::{Oid, Tag, Value};
@@ -42,18 +41,8 @@ impl Heap {
     /// The type of `value` as it is stored: a destructed object is still an object.
     #[inline(always)]
     pub fn stored_type(&self, value: Value) -> TypeSet {
-        /// By [`Kind`].
-        const TYPES: [TypeSet; 16] = {
-            let mut types = [TypeSet::REFERENCE; 16];
-            types[Kind::Int as usize] = TypeSet::WIDE_INT;
-            types[Kind::Float as usize] = TypeSet::FLOAT;
-            types[Kind::Buffer as usize] = TypeSet::BUFFER;
-            types[Kind::Array as usize] = TypeSet::ARRAY;
-            types[Kind::Class as usize] = TypeSet::CLASS;
-            types
-        };
         match value.tag() {
-            Tag::Box | Tag::Array => TYPES[usize::from(self.node(value).state & Node::KIND)],
+            Tag::Box | Tag::Array => self.node(value).value_type(),
             tag => TypeSet(1 << tag as u8),
         }
     }

@@ -221,6 +221,7 @@ impl Machine {
     /// Calls entry `id` of the IVT. The result is owned.
     #[inline(always)]
     pub(crate) fn syscall(&mut self, id: u32, values: &[Value]) -> Result<Value> {
+        self.check_overdraft()?;
         let syscall = &self.ivt[id as usize];
         let (function, args) = (syscall.function, Args { values, name: syscall.name });
         let mark = self.mark();

@@ -242,4 +242,20 @@ impl Machine {
         }
         Err(error)
     }
+
+    /// Lets the host end an evaluation that has done much work without coming to a poll.
+    #[inline(always)]
+    pub fn check_overdraft(&self) -> Result<()> {
+        const OVERDRAFT: i64 = 1 << 16;
+        if self.fuel() < -OVERDRAFT { self.settle_overdraft() } else { Ok(()) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn settle_overdraft(&self) -> Result<()> {
+        (self.hooks.overdraft)(self)?;
+        // It stays below zero, so that the poll still comes.
+        self.set_fuel(-1);
+        Ok(())
+    }
 }

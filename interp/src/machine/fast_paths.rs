@@ -65,14 +65,6 @@ fn both_small(a: Value, b: Value) -> Option<(i64, i64)> {
     (((a.0 ^ 6) | (b.0 ^ 6)) & 7 == 0).then_some(((a.0 as i32 >> 3).into(), (b.0 as i32 >> 3).into()))
 }
 
-/// A number, and the type that it was stored as.
-#[derive(Clone, Copy)]
-enum Number {
-    Int(i64, TypeSet),
-    Float(f64),
-    Neither,
-}
-
 impl Machine {
     #[inline(always)]
     pub(super) fn set(&mut self, slots: Slots, slot: u16, owned: Value) {
@@ -95,16 +87,13 @@ impl Machine {
         op.mark(Seen::types(self.stored_type(b), self.stored_type(c)));
     }
 
+    /// The int that `value` is, and the type that it is stored as.
     #[inline(always)]
-    fn unbox(&self, value: Value) -> Number {
-        if let Some(n) = value.as_small() {
-            return Number::Int(n.into(), TypeSet(1 << (value.0 & 7)));
+    fn stored_int(&self, value: Value) -> Option<(i64, TypeSet)> {
+        if value.is(Tag::Box) {
+            return self.node(value).is(Kind::Int).then(|| (self.number_bits(value) as i64, TypeSet::WIDE_INT));
         }
-        match value.is(Tag::Box).then(|| self.node(value)) {
-            Some(node) if node.is(Kind::Float) => Number::Float(f64::from_bits(self.number_bits(value))),
-            Some(node) if node.is(Kind::Int) => Number::Int(self.number_bits(value) as i64, TypeSet::WIDE_INT),
-            _ => Number::Neither,
-        }
+        value.as_small().map(|n| (n.into(), if value == Value::NIL { TypeSet::NIL } else { TypeSet::SMALL_INT }))
     }
 
     /// Stores `a op b` in `slot` if both are ints or both floats, and gives their types.
@@ -117,17 +106,16 @@ impl Machine {
         let sign = |a: i64, b: i64| if divides && a | b < 0 { Seen::NEGATIVE } else { 0 };
         let (n, types) = match both_small(a, b) {
             Some((a, b)) => (int_operation(operator, a, b)?, SMALL_INTS | sign(a, b)),
-            None => match (self.unbox(a), self.unbox(b)) {
-                (Number::Int(a, left), Number::Int(b, right)) => {
-                    (int_operation(operator, a, b)?, Seen::types(left, right) | sign(a, b))
-                }
-                (Number::Float(a), Number::Float(b)) => {
-                    // SAFETY: the caller vouches for the slot.
-                    unsafe { self.store_box(slot, Kind::Float, float_operation(operator, a, b)?.to_bits()) };
-                    return Some(Seen::types(TypeSet::FLOAT, TypeSet::FLOAT));
-                }
-                _ => return None,
-            },
+            None if let Some(a) = self.float(a) => {
+                let result = float_operation(operator, a, self.float(b)?)?;
+                // SAFETY: the caller vouches for the slot.
+                unsafe { self.store_box(slot, Kind::Float, result.to_bits()) };
+                return Some(Seen::types(TypeSet::FLOAT, TypeSet::FLOAT));
+            }
+            None => {
+                let ((a, left), (b, right)) = (self.stored_int(a)?, self.stored_int(b)?);
+                (int_operation(operator, a, b)?, Seen::types(left, right) | sign(a, b))
+            }
         };
         // SAFETY: as above.
         unsafe {
@@ -195,7 +183,7 @@ impl Machine {
             let sharing = self.sharing(old);
             let computed = match op.operator {
                 Operator::Append | Operator::Step => self.compute(slot, Operator::Add, old, operand),
-                _ => self.compute_any(slot, op.operator, old, operand),
+                operator => self.compute(slot, operator, old, operand),
             };
             let Some(types) = computed else { return self.general_update(slots, op, slot) };
             op.mark(types << 32 | sharing);
@@ -204,12 +192,6 @@ impl Machine {
             }
         }
         Ok(())
-    }
-
-    #[inline(never)]
-    unsafe fn compute_any(&mut self, slot: *mut Value, operator: Operator, a: Value, b: Value) -> Option<u64> {
-        // SAFETY: the caller vouches for the slot.
-        unsafe { self.compute(slot, operator, a, b) }
     }
 
     #[inline(never)]
@@ -276,9 +258,9 @@ impl Machine {
     #[inline(never)]
     fn general_test(&mut self, op: &Op, relation: Relation, b: Value, c: Value) -> Result<bool> {
         self.observe(op, b, c);
-        match (self.unbox(b), self.unbox(c)) {
-            (Number::Int(b, _), Number::Int(c, _)) => Ok(relation.holds(b, c)),
-            (Number::Float(b), Number::Float(c)) => Ok(relation.holds(b, c)),
+        match (self.float(b), self.float(c)) {
+            (Some(b), Some(c)) => Ok(relation.holds(b, c)),
+            _ if let Some((b, c)) = self.stored_int(b).zip(self.stored_int(c)) => Ok(relation.holds(b.0, c.0)),
             _ => self.compare(relation, b, c),
         }
     }

@@ -90,7 +90,7 @@ impl Machine {
                         ip = ip.offset(op.x as i32 as isize);
                         if op.x as i32 <= 0 {
                             op.hint.set(op.hint.get().wrapping_add(1));
-                            if op.hint.get().is_multiple_of(Op::LOOP_SAMPLE)
+                            if (op.hint.get().is_multiple_of(Op::LOOP_SAMPLE) || self.fuel() < 0)
                                 && let Some(start) = self.sample_loop(op, &*ip)
                             {
                                 return start;

@@ -216,6 +216,16 @@ impl<'m> Exit<'m> {
         unsafe { self.slots.add(slot.into()).write(self.own(raw)) };
     }
 
+    /// Makes a store that native code had put off. Call it after all slots have been filled.
+    ///
+    /// # Safety
+    /// `variable` must be one of a running object's.
+    pub unsafe fn store(&mut self, variable: *mut Value, raw: Raw) {
+        let owned = self.own(raw);
+        // SAFETY: the caller vouches for the slot.
+        unsafe { self.machine.replace(variable, owned) }
+    }
+
     /// Makes an array or class instance that native code did without. It is owned. Where there is no memory for it,
     /// it is nil, and the next poll fails.
     pub fn container(&mut self, kind: Kind, elements: impl Iterator<Item = Raw>) -> Value {

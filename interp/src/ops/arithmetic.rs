@@ -227,8 +227,8 @@ impl Machine {
 
     #[inline(never)]
     fn other_binary(&mut self, operator: Operator, a: Value, b: Value, spent: bool) -> Result<Value> {
+        self.check_overdraft()?;
         let adds = matches!(operator, Operator::Add | Operator::Append);
-
         if let Some(start) = self.text(a).filter(|_| adds) {
             if let Some(n) = self.int(b) {
                 return self.add_digits(a, start, n, spent);

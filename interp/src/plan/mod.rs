@@ -89,6 +89,11 @@ impl Plan {
         self.liveness.at(index)
     }
 
+    /// The loop whose head is the operation `index`.
+    pub fn loop_at(&self, index: usize) -> Option<&Loop> {
+        self.loops.binary_search_by_key(&(index as u32), |each| each.head).ok().map(|found| &self.loops[found])
+    }
+
     pub fn index_of(&self, op: *const Op) -> usize {
         (op.addr() - self.ops.as_ptr().addr()) / size_of::<Op>()
     }

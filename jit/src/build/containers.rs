@@ -65,8 +65,7 @@ impl Builder<'_, '_> {
             self.require(as_before, true, Reason::Type);
         }
         let (mapping, key) = (self.tagged(mapping), self.tagged(key));
-        // Constant strings are interned, and small ints are their own keys.
-        let fixed = self.graph.constant(key).filter(|_| self.types(key).only(TypeSet::STRING.or(TypeSet::SMALL_INT)));
+        let fixed = self.graph.constant_key(key);
         let stays = op.seen().has(Seen::RAN) && !op.seen().has(Seen::MOVED) && matches!(op.c(), Operand::Constant(_));
 
         let [loose, small, large] = [Seen::LOOSE_KEY, Seen::SMALL_TABLE, Seen::LARGE_TABLE].map(|mark| seen.has(mark));

@@ -61,7 +61,6 @@ impl Builder<'_, '_> {
     /// A jump backwards goes to the head of a loop, and those from before have been made.
     fn is_jump_target(&self, index: usize) -> bool {
         let frame = self.frame();
-        frame.pending.contains_key(&index)
-            || frame.plan.loops.binary_search_by_key(&(index as u32), |each| each.head).is_ok()
+        frame.pending.contains_key(&index) || frame.plan.loop_at(index).is_some()
     }
 }

@@ -14,7 +14,7 @@ use super::invariants::{Recipe, Turn};
 use super::paths::{Path, is_int_or_nil, rep_for};
 use super::values::Key;
 use crate::Reason;
-use crate::ssa::{BlockId, DEFINED_INT, Exit, Inst, Op, Places, Rep, TightLoop, Val};
+use crate::ssa::{BlockId, CarriedSlot, DEFINED_INT, Exit, Inst, Op, Places, Rep, TightLoop, Val};
 
 /// The walk recurses once for each loop inside another.
 const MAX_NESTING: usize = 48;
@@ -78,6 +78,13 @@ enum Carried {
     Fact(Key, Places),
 }
 
+impl Carried {
+    fn slot(&self, phi: Val) -> Option<CarriedSlot> {
+        let Self::Fact(key, reads) = self else { return None };
+        key.slot().map(|(address, offset)| CarriedSlot { address, offset, reads: *reads, phi })
+    }
+}
+
 fn phi_of(types: TypeSet) -> Inst {
     let phi = Inst::new(Op::Phi, rep_for(types), &[]);
     if phi.rep == Rep::Tagged { phi.typed(types) } else { phi }
@@ -104,7 +111,11 @@ impl Builder<'_, '_> {
             self.arrive(head);
         }
         if self.path.alive && !self.too_deep {
+            let before = BlockId(self.graph.blocks.len() as u32);
             self.repeat(head, last);
+            // A guard that went back into the last turn would keep its old values alive beside the new.
+            let leaving = self.frame_mut().pending.values_mut().flatten();
+            leaving.filter(|path| path.block.0 > before.0).for_each(|path| path.checkpoint = None);
         }
         self.loop_depth -= 1;
     }
@@ -139,7 +150,14 @@ impl Builder<'_, '_> {
             let values: Vec<_> =
                 carried.iter().map(|(phi, what)| (self.coming_back(head, *phi, what, &slots), *phi)).collect();
             let (back, exit) = (self.path.block, Some(entry.1).filter(|_| may_hoist));
-            self.graph.tight_loops.extend(is_tight.then_some(TightLoop { entry: entry.0, header, back, exit }));
+            let carried = carried.iter().filter_map(|(phi, what)| what.slot(*phi)).collect();
+            self.graph.tight_loops.extend(is_tight.then_some(TightLoop {
+                entry: entry.0,
+                header,
+                back,
+                exit,
+                carried,
+            }));
             self.jump_with(header, &values);
         }
         if !hoists_more && self.is_hopeful() {

@@ -28,7 +28,7 @@ use hauki_interp::isa::TypeSet;
 use hauki_interp::native::helpers::Helper;
 use hauki_interp::native::{Addresses, Body, Frame, Header, REGISTER_ARGUMENTS};
 use hauki_interp::plan::{self, OpKind, Operand, Plan, Seen};
-use hauki_interp::{BlueprintId, Entry, Machine, Value};
+use hauki_interp::{BlueprintId, Entry, Machine, TraceFrame, Value};
 use smallvec::SmallVec;
 
 use crate::random::Random;
@@ -103,9 +103,9 @@ struct Activation<'m> {
 impl Activation<'_> {
     fn place(&self) -> Place {
         let code = self.scope.sample.code();
-        let line = code.line_at(self.plan.sources[self.index].pc);
-        let (file, line) = line.map_or((&code.program, 0), |line| (&line.file, line.line));
-        Place { file: file.clone(), line, function: (*code.name).into() }
+        let TraceFrame { file, line, function, .. } =
+            TraceFrame::at(code, code.line_at(self.plan.sources[self.index].pc));
+        Place { file, line, function: function.into() }
     }
 }
 
@@ -244,18 +244,17 @@ impl<'m, 'l> Builder<'m, 'l> {
 
     /// Builds the operations `first..=last` of the innermost frame. `entered` is a loop that has been set up already.
     fn walk(&mut self, first: usize, last: usize, entered: Option<usize>) {
-        let loops = &self.frame().plan.loops;
+        let plan = self.frame().plan;
         let mut index = first;
         while index <= last && !self.too_deep {
-            let is_head = loops.binary_search_by_key(&(index as u32), |each| each.head).ok();
-            if let Some(found) = is_head.filter(|_| entered != Some(index)) {
-                self.build_loop(index, loops[found].last as usize);
-                index = loops[found].last as usize + 1;
+            if let Some(found) = plan.loop_at(index).filter(|_| entered != Some(index)) {
+                self.build_loop(index, found.last as usize);
+                index = found.last as usize + 1;
                 continue;
             }
             self.arrive(index);
             if self.path.alive {
-                self.operation(&self.frame().plan.ops[index]);
+                self.operation(&plan.ops[index]);
             }
             index += 1;
         }

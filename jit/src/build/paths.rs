@@ -300,9 +300,8 @@ impl Builder<'_, '_> {
                 unset: slots.filter_map(|(slot, value)| Some((slot, part(1, value)?))).collect(),
             }
         });
-        let state = State { frames: frames.collect(), unmade: Vec::new() };
-        self.graph.states.push(state);
-        StateId(self.graph.states.len() as u32 - 1)
+        let state = State { frames: frames.collect(), unmade: Vec::new(), stores: Vec::new() };
+        self.graph.add_state(state)
     }
 
     /// Moves the innermost frame to the operation `index`, where the path meets all those that wait there.

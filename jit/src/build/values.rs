@@ -34,7 +34,12 @@ impl Key {
 
     /// Whether it reads an LPC value from a slot.
     pub fn is_load(&self) -> bool {
-        matches!(self.0, Op::Load { .. })
+        self.slot().is_some()
+    }
+
+    /// The address and offset of the slot that it loads.
+    pub fn slot(&self) -> Option<(Val, i32)> {
+        if let Op::Load { offset } = self.0 { Some((self.2[0], offset)) } else { None }
     }
 }
 

@@ -15,7 +15,7 @@ use hauki_interp::native::{Header, Kind};
 use super::{Lowering, TRUSTED};
 
 use crate::exit::{ExitMap, ExitTable, FIRST_VALUE, FrameMap, Location, Site, leave};
-use crate::ssa::{Exit, Inst, Op, Owned, StateId, TURNS_PER_POLL, Test, Val, Width};
+use crate::ssa::{Exit, Inst, LateStore, Op, Owned, StateId, TURNS_PER_POLL, Test, Val, Width};
 
 #[derive(Default)]
 pub(super) struct Exits {
@@ -82,9 +82,15 @@ impl Lowering<'_> {
             let kind = if self.graph[*container].op == Op::Unmade(Kind::Class) { Kind::Class } else { Kind::Array };
             (kind, slots.iter().copied().map(locate).collect())
         });
+        let store = |store: &LateStore| LateStore {
+            address: locate(store.address),
+            offset: store.offset,
+            value: locate(store.value),
+        };
+        let stores = state.stores.iter().map(store).collect();
         let (containers, owned) = (containers.collect(), exit.owned.iter().copied().map(locate).collect());
         ends.push(values.borrow().len());
-        (ExitMap { containers, frames, owned }, values.into_inner(), ends)
+        (ExitMap { containers, frames, stores, owned }, values.into_inner(), ends)
     }
 
     /// The first of the blocks that store `values`, one for each of the parts that have these `ends`.

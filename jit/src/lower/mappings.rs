@@ -54,7 +54,7 @@ impl Lowering<'_> {
                 self.b.ins().brif(is_small, blocks[0], &[], blocks[1], &[]);
                 self.b.switch_to_block(blocks[1]);
                 if large {
-                    self.probe(table, key, self.constant_key(inst.args[1]))
+                    self.probe(table, key, self.graph.constant_key(inst.args[1]))
                 } else {
                     by_helper(self)
                 }
@@ -66,15 +66,10 @@ impl Lowering<'_> {
         self.b.append_block_param(done, types::I64)
     }
 
-    /// The bits of a constant that is its own key, as strings and small ints are.
-    fn constant_key(&self, key: Val) -> Option<i64> {
-        self.graph.constant(key).filter(|_| self.graph[key].types.only(TypeSet::STRING.or(TypeSet::SMALL_INT)))
-    }
-
     /// The word that a mapping would hold for `key`, which is of these `types`.
     pub(super) fn interned(&mut self, key: Val, types: TypeSet, loose: bool) -> ir::Value {
         let value = self.value(key);
-        if types == TypeSet::SMALL_INT || self.constant_key(key).is_some() {
+        if types == TypeSet::SMALL_INT || self.graph.constant_key(key).is_some() {
             return value;
         }
         let (same, done) = (self.new_block(), self.new_block());

@@ -1,6 +1,7 @@
 //! What is done to the SSA form between building and lowering it.
 
 mod dead_code;
+mod late_stores;
 mod liveness;
 mod ownership;
 mod releases;
@@ -10,7 +11,10 @@ mod tight_loops;
 use crate::ssa::Graph;
 
 pub fn run(graph: &mut Graph) {
-    tight_loops::simplify(graph);
+    for tight in std::mem::take(&mut graph.tight_loops) {
+        tight_loops::simplify(graph, &tight);
+        late_stores::delay(graph, &tight);
+    }
     let blocks = graph.reachable();
     dead_code::remove(graph, &blocks);
     selects::convert(graph, &blocks);

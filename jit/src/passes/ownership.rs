@@ -47,8 +47,11 @@ fn promote(graph: &Graph, blocks: &[BlockId], holds: &mut [Hold], through_holder
     for &block in blocks {
         let mut live = liveness.live_out(graph, block);
         liveness.add(graph, &mut live, graph.final_uses(block));
+        let mut at = Val(u32::MAX);
         for &value in graph[block].insts.iter().rev() {
             let inst = &graph[value];
+            // What a pass has put in has a later number than the guards after it.
+            at = at.min(value);
             live.retain(|each| *each != value);
             // A helper goes on using its operands after it has begun to write.
             if let Op::Helper { .. } = inst.op {
@@ -56,7 +59,7 @@ fn promote(graph: &Graph, blocks: &[BlockId], holds: &mut [Hold], through_holder
             }
             if inst.writes != Places::NONE {
                 let endangered = |each: &Val| {
-                    let types = graph.types_at(*each, block, value);
+                    let types = graph.types_at(*each, block, at);
                     holds[each.0 as usize] == Hold::Borrowed
                         && !types.only(IMMEDIATE)
                         && graph[*each].reads.holding(types).meets(inst.writes)

@@ -2,20 +2,13 @@
 //! that hold for every turn if they hold for the first and the last.
 
 use hauki_interp::isa::Operator;
+use hauki_interp::native::helpers::Helper;
 use hauki_interp::plan::Relation;
 
 use crate::ssa::{BlockId, Exit, Graph, Inst, Op, Rep, TURNS_PER_POLL, Terminator, Test, TightLoop, Val};
 
 /// A counter that stays from 0 up to this cannot overflow.
 const LARGEST_COUNT: i64 = 1 << 32;
-
-/// The blocks that jump to a loop's header.
-#[derive(Clone, Copy)]
-struct Edges {
-    header: BlockId,
-    entry: BlockId,
-    back: BlockId,
-}
 
 /// A phi to which every turn adds `step`, which gives `next`.
 #[derive(Clone, Copy)]
@@ -26,23 +19,25 @@ struct Counter {
     step: i64,
 }
 
-pub fn simplify(graph: &mut Graph) {
-    for TightLoop { entry, header, back, exit } in std::mem::take(&mut graph.tight_loops) {
-        let edges = Edges { header, entry, back };
-        let counters = counters(graph, edges);
-        count_turns(graph, edges, counters.iter().find(|counter| counter.step % 2 != 0));
-        for (counter, exit) in counters.into_iter().filter_map(|counter| Some((counter, exit.as_ref()?))) {
-            hoist_bounds_checks(graph, edges, counter, exit);
-        }
+pub fn simplify(graph: &mut Graph, tight: &TightLoop) {
+    let counters = counters(graph, tight);
+    // Beside a helper's call the fuel costs nothing, and a slow one must soon come to a poll.
+    let insts = tight.blocks(graph).into_iter().flat_map(|block| &graph[block].insts);
+    if !insts.map(|&inst| graph[inst].op).any(|op| matches!(op, Op::Helper { helper, .. } if helper != Helper::LookUp))
+    {
+        count_turns(graph, tight, counters.iter().find(|counter| counter.step % 2 != 0));
+    }
+    for (counter, exit) in counters.into_iter().filter_map(|counter| Some((counter, tight.exit.as_ref()?))) {
+        hoist_bounds_checks(graph, tight, counter, exit);
     }
 }
 
-fn counters(graph: &Graph, edges: Edges) -> Vec<Counter> {
-    let [firsts, nexts] = [edges.entry, edges.back].map(|block| graph[block].terminator.operands());
+fn counters(graph: &Graph, tight: &TightLoop) -> Vec<Counter> {
+    let [firsts, nexts] = [tight.entry, tight.back].map(|block| graph[block].terminator.operands());
     let counter = |((&phi, &first), &next): ((&Val, &Val), &Val)| {
         Some(Counter { phi, first, next, step: graph.constant(added_to(graph, next, phi)?)? })
     };
-    graph[edges.header].params.iter().zip(firsts).zip(nexts).filter_map(counter).collect()
+    graph[tight.header].params.iter().zip(firsts).zip(nexts).filter_map(counter).collect()
 }
 
 /// What `sum` adds to `base`.
@@ -54,16 +49,16 @@ fn added_to(graph: &Graph, sum: Val, base: Val) -> Option<Val> {
 }
 
 /// Has the loop pay for many turns at once. A counter with an odd step takes each remainder in turn, and so can say when.
-fn count_turns(graph: &mut Graph, edges: Edges, counter: Option<&Counter>) {
-    let Some(&poll) = graph[edges.header].insts.iter().find(|&&inst| graph[inst].op == Op::Poll) else { return };
+fn count_turns(graph: &mut Graph, tight: &TightLoop, counter: Option<&Counter>) {
+    let Some(&poll) = graph[tight.header].insts.iter().find(|&&inst| graph[inst].op == Op::Poll) else { return };
     if let Some(counter) = counter {
         return graph[poll].args.push(counter.phi);
     }
-    let turns = graph.add(Inst { block: edges.header, ..Inst::new(Op::Phi, Rep::Int, &[]) });
-    graph[edges.header].params.push(turns);
+    let turns = graph.add(Inst { block: tight.header, ..Inst::new(Op::Phi, Rep::Int, &[]) });
+    graph[tight.header].params.push(turns);
     graph[poll] =
-        Inst { exit: graph[poll].exit.take(), block: edges.header, ..Inst::new(Op::CountTurn, Rep::Int, &[turns]) };
-    for (block, value) in [(edges.entry, int(graph, TURNS_PER_POLL)), (edges.back, poll)] {
+        Inst { exit: graph[poll].exit.take(), block: tight.header, ..Inst::new(Op::CountTurn, Rep::Int, &[turns]) };
+    for (block, value) in [(tight.entry, int(graph, TURNS_PER_POLL)), (tight.back, poll)] {
         if let Terminator::Jump(_, args) = &mut graph[block].terminator {
             args.push(value);
         }
@@ -75,19 +70,19 @@ fn int(graph: &mut Graph, n: i64) -> Val {
 }
 
 /// The blocks that every whole turn goes through.
-fn spine(graph: &Graph, edges: Edges) -> impl Iterator<Item = BlockId> {
-    (edges.header.0..=edges.back.0).map(BlockId).filter(move |&block| graph.dominates(block, edges.back))
+fn spine(graph: &Graph, tight: &TightLoop) -> impl Iterator<Item = BlockId> {
+    (tight.header.0..=tight.back.0).map(BlockId).filter(move |&block| graph.dominates(block, tight.back))
 }
 
 /// The limit that the loop tests its counter against before it goes round, and how far from that its last value is.
-fn limit(graph: &Graph, edges: Edges, counter: Counter) -> Option<(Val, i64)> {
+fn limit(graph: &Graph, tight: &TightLoop, counter: Counter) -> Option<(Val, i64)> {
     let test = |block: BlockId| match graph[block].terminator {
         Terminator::Branch(_, tested, arms) => {
-            Some((tested, arms.iter().position(|&arm| graph.dominates(arm, edges.back))? == 0))
+            Some((tested, arms.iter().position(|&arm| graph.dominates(arm, tight.back))? == 0))
         }
         _ => None,
     };
-    let tests: Vec<_> = spine(graph, edges).filter(|&block| block != edges.back).filter_map(test).collect();
+    let tests: Vec<_> = spine(graph, tight).filter(|&block| block != tight.back).filter_map(test).collect();
     tests.iter().find_map(|&(condition, holds)| {
         let (Op::Compare(relation), &[next, limit]) = (graph[condition].op, &graph[condition].args[..]) else {
             return None;
@@ -98,7 +93,7 @@ fn limit(graph: &Graph, edges: Edges, counter: Counter) -> Option<(Val, i64)> {
             _ => (limit, 0),
         };
         let distance = match (counter.step, relation, holds) {
-            _ if next != counter.next || graph[limit].block.0 >= edges.header.0 => return None,
+            _ if next != counter.next || graph[limit].block.0 >= tight.header.0 => return None,
             // Beside another test, a number is a cap that the loop may never reach.
             (1, ..) if tests.len() > 1 && graph.constant(limit).is_some() => return None,
             (1, Relation::Lt, true) | (1, Relation::Ge, false) => -1,
@@ -114,24 +109,24 @@ fn limit(graph: &Graph, edges: Edges, counter: Counter) -> Option<(Val, i64)> {
 }
 
 /// If `guard` checks the counter plus something steady against a steady length: what is added, and the length.
-fn bounds_check(graph: &Graph, edges: Edges, counter: Counter, guard: Val) -> Option<(Option<Val>, Val)> {
+fn bounds_check(graph: &Graph, tight: &TightLoop, counter: Counter, guard: Val) -> Option<(Option<Val>, Val)> {
     let check = &graph[*graph[guard].args.first().filter(|_| graph[guard].op == Op::Guard(Test::True, true))?];
     let (Op::Below, &[position, len]) = (check.op, &check.args[..]) else { return None };
     let added = if position == counter.phi { None } else { Some(added_to(graph, position, counter.phi)?) };
-    let is_steady = added.iter().chain([&len]).all(|&value| graph[value].block.0 < edges.header.0);
+    let is_steady = added.iter().chain([&len]).all(|&value| graph[value].block.0 < tight.header.0);
     (is_steady && graph[len].range.0 >= 0).then_some((added, len))
 }
 
-fn hoist_bounds_checks(graph: &mut Graph, edges: Edges, counter: Counter, exit: &Exit) {
-    let Some((limit, distance)) = limit(graph, edges, counter) else { return };
-    let guards = spine(graph, edges).flat_map(|block| graph[block].insts.iter().copied());
+fn hoist_bounds_checks(graph: &mut Graph, tight: &TightLoop, counter: Counter, exit: &Exit) {
+    let Some((limit, distance)) = limit(graph, tight, counter) else { return };
+    let guards = spine(graph, tight).flat_map(|block| graph[block].insts.iter().copied());
     let checks: Vec<_> =
-        guards.filter_map(|guard| Some((guard, bounds_check(graph, edges, counter, guard)?))).collect();
+        guards.filter_map(|guard| Some((guard, bounds_check(graph, tight, counter, guard)?))).collect();
     if checks.is_empty() {
         return;
     }
     let [distance, one, largest] = [distance, 1, LARGEST_COUNT].map(|n| int(graph, n));
-    let mut entry = Entry { graph, block: edges.entry, exit };
+    let mut entry = Entry { graph, block: tight.entry, exit };
     let last = entry.sum(limit, Some(distance));
     let [low, high] = if counter.step > 0 { [counter.first, last] } else { [last, counter.first] };
     let end = entry.sum(high, Some(one));

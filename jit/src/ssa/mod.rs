@@ -88,6 +88,15 @@ pub struct State {
     pub frames: SmallVec<[FrameState; 1]>,
     /// The containers that the code does without, with their slots, each after those that it holds.
     pub unmade: Vec<(Val, Vec<Val>)>,
+    pub stores: Vec<LateStore>,
+}
+
+/// A raw number that a loop has yet to store in a variable.
+#[derive(Clone, Copy, Debug)]
+pub struct LateStore<T = Val> {
+    pub address: T,
+    pub offset: i32,
+    pub value: T,
 }
 
 #[derive(Clone, Debug)]
@@ -105,6 +114,7 @@ pub struct FrameState {
 impl State {
     pub fn values(&self) -> impl Iterator<Item = Val> {
         let held = self.unmade.iter().flat_map(|container| container.1.iter().copied());
+        let held = held.chain(self.stores.iter().flat_map(|store| [store.address, store.value]));
         held.chain(self.frames.iter().flat_map(|frame| {
             let inlined = frame.inlined.into_iter().flat_map(|(entry, object, _)| [entry, object]);
             inlined.chain(frame.slots.iter().chain(&frame.unset).map(|slot| slot.1))
@@ -179,6 +189,32 @@ pub struct TightLoop {
     pub header: BlockId,
     /// From the end of `entry`, if guesses about all its turns may be checked there.
     pub exit: Option<Exit>,
+    pub carried: Vec<CarriedSlot>,
+}
+
+/// A slot whose number a loop's `phi` has at the start of each turn.
+#[derive(Clone, Debug)]
+pub struct CarriedSlot {
+    pub address: Val,
+    pub offset: i32,
+    pub reads: Places,
+    pub phi: Val,
+}
+
+impl TightLoop {
+    /// The blocks from which it can still go round, in order. Every edge among them but the last leads to a later block.
+    pub fn blocks(&self, graph: &Graph) -> Vec<BlockId> {
+        let mut blocks = vec![self.back];
+        for block in (self.header.0..self.back.0).rev().map(BlockId) {
+            if graph.dominates(self.header, block)
+                && graph[block].terminator.successors().iter().any(|next| blocks.contains(next))
+            {
+                blocks.push(block);
+            }
+        }
+        blocks.reverse();
+        blocks
+    }
 }
 
 /// One function, with all that is inlined into it. A block comes after its dominators, and block 0 is the entry.
@@ -261,6 +297,11 @@ impl Graph {
         Val(self.insts.len() as u32 - 1)
     }
 
+    pub fn add_state(&mut self, state: State) -> StateId {
+        self.states.push(state);
+        StateId(self.states.len() as u32 - 1)
+    }
+
     /// Adds a block whose immediate dominator is `parent`.
     pub fn add_block(&mut self, parent: BlockId, cold: bool) -> BlockId {
         let dominator = self.blocks.get(parent.0 as usize).map_or(Dominator::default(), |block| {
@@ -322,6 +363,11 @@ impl Graph {
 
     pub fn constant(&self, value: Val) -> Option<i64> {
         if let Op::Const(bits) = self[value].op { Some(bits) } else { None }
+    }
+
+    /// The bits of a constant that a mapping holds as it is: a string, which is interned, or a small int.
+    pub fn constant_key(&self, key: Val) -> Option<i64> {
+        self.constant(key).filter(|_| self[key].types.only(TypeSet::STRING.or(TypeSet::SMALL_INT)))
     }
 
     /// The blocks that can be reached from the entry, each after its dominators.

@@ -54,7 +54,9 @@ impl Graph {
         } else {
             format!(" owning {}", self.operands(exit.owned.clone()))
         };
-        format!("exit {} [{}]{owned}", exit.reason.name(), frames.join(" / "))
+        let stores = self.states[exit.state.0 as usize].stores.iter();
+        let stores: String = stores.map(|store| format!(" storing {}", self.operand(store.value))).collect();
+        format!("exit {} [{}]{stores}{owned}", exit.reason.name(), frames.join(" / "))
     }
 
     fn op_text(op: Op) -> String {
