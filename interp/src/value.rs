@@ -6,6 +6,8 @@
 //!
 //! Tags 6 (int) and 7 (nil) are the only ones without a ledger node, so `v & 6 == 6` means both "a small int" and
 //! "not counted", and `v >> 3` turns nil into 0. An int that fits in 29 bits is always immediate.
+//!
+//! An index needs only 28 of its bits. The top one is set in every box but a float, so one test tells a float.
 
 use core::fmt;
 
@@ -33,7 +35,18 @@ pub enum Tag {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Oid(pub u32);
 
+impl Tag {
+    /// What a handle with this tag has beside its index, unless it is a float.
+    #[inline(always)]
+    pub const fn bits(self) -> u32 {
+        if matches!(self, Self::Box) { Value::NOT_FLOAT | self as u32 } else { self as u32 }
+    }
+}
+
 impl Value {
+    /// The bits of a handle that hold its ledger index.
+    pub const INDEX: u32 = 0x7fff_fff8;
+    const NOT_FLOAT: u32 = 1 << 31;
     /// The undefined 0.
     pub const NIL: Self = Self(7);
     pub const ZERO: Self = Self::small(0);
@@ -86,9 +99,27 @@ impl Value {
 
     #[inline(always)]
     pub(crate) const fn handle(index: u32, tag: Tag) -> Self {
-        Self(index << 3 | tag as u32)
+        Self(index << 3 | tag.bits())
     }
 
+    /// The handle of this box's node once it holds a float.
+    #[inline(always)]
+    pub(crate) const fn for_float(self) -> Self {
+        Self(self.0 & !Self::NOT_FLOAT)
+    }
+
+    #[inline(always)]
+    pub(crate) const fn is_float(self) -> bool {
+        self.0 & !Self::INDEX == Tag::Box as u32
+    }
+
+    /// The ledger index of any handle.
+    #[inline(always)]
+    pub(crate) const fn node_index(self) -> u32 {
+        (self.0 & Self::INDEX) >> 3
+    }
+
+    /// All above the tag: an OID, the ledger index of what is no box, or a small int without its sign.
     #[inline(always)]
     pub(crate) const fn index(self) -> u32 {
         self.0 >> 3
@@ -112,7 +143,7 @@ impl fmt::Debug for Value {
         match self.tag() {
             Tag::Nil => f.write_str("nil"),
             Tag::Int => write!(f, "{}", self.0 as i32 >> 3),
-            tag => write!(f, "{tag:?}#{}", self.index()),
+            tag => write!(f, "{tag:?}#{}", self.node_index()),
         }
     }
 }

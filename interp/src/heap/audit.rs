@@ -18,7 +18,8 @@ impl Heap {
     #[inline(always)]
     pub(super) fn handle_at(&self, index: u32) -> Option<Value> {
         let node = self.node(Value::handle(index, Tag::Box));
-        (!node.is(Kind::Free)).then(|| Value::handle(index, node.tag()))
+        let handle = Value::handle(index, node.tag());
+        (!node.is(Kind::Free)).then(|| if node.is(Kind::Float) { handle.for_float() } else { handle })
     }
 
     /// How many variables of objects, and how many slots of containers, hold `value`. It walks the whole ledger.

@@ -11,7 +11,7 @@ impl Heap {
         match self.take_node(Tag::Box) {
             Some(handle) => {
                 self.write_number(handle, kind, bits);
-                handle
+                if kind == Kind::Float { handle.for_float() } else { handle }
             }
             None => self.retain(self.last_resort),
         }
@@ -73,7 +73,7 @@ impl Heap {
 
     #[inline(always)]
     pub fn float(&self, value: Value) -> Option<f64> {
-        self.node_of(value, Tag::Box, Kind::Float).map(|_| f64::from_bits(self.number_bits(value)))
+        value.is_float().then(|| f64::from_bits(self.number_bits(value)))
     }
 
     /// An int or a float, as a float.

@@ -64,7 +64,7 @@ impl Round {
     #[inline(always)]
     fn mark(&mut self, value: Value) -> Option<&mut u8> {
         let may_hold = matches!(value.tag(), Tag::Array | Tag::Mapping | Tag::Closure | Tag::Box);
-        self.marks.get_mut(value.index().wrapping_sub(self.first) as usize).filter(|_| may_hold)
+        self.marks.get_mut(value.node_index().wrapping_sub(self.first) as usize).filter(|_| may_hold)
     }
 
     #[inline(always)]
@@ -91,7 +91,7 @@ impl Round {
     fn clear(&mut self, value: Value) {
         if self.is_suspect(value) {
             self.set(value, CLEARED);
-            self.pending.push(value.index());
+            self.pending.push(value.node_index());
         }
     }
 
@@ -199,7 +199,7 @@ impl Heap {
         const WEIGHT: usize = 6;
         let (mut accused, end) = (Vec::new(), round.work + (work - round.work) / WEIGHT + 1);
         let accuse = |round: &mut Round, accused: &mut Vec<Value>, value: Value| {
-            if round.is_suspect(value) && self.container_at(value.index()).is_some() {
+            if round.is_suspect(value) && self.container_at(value.node_index()).is_some() {
                 round.set(value, ON_TRIAL);
                 accused.push(value);
             }
@@ -269,7 +269,7 @@ impl Heap {
     fn acquit(&self, round: &mut Round, mut held: Vec<Value>) {
         held.iter().for_each(|&container| round.set(container, ACQUITTED));
         while let Some(container) = held.pop() {
-            round.acquitted.push(container.index());
+            round.acquitted.push(container.node_index());
             self.visit(round, container, |round, child| {
                 if round.is_accused(child) {
                     self.edit(child, |node| node.count += 1);

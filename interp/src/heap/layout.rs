@@ -5,7 +5,7 @@
 //!                                                      ^ base
 //! ```
 //!
-//! Nothing moves, and only the pages that are touched become resident. A handle's node is at `base + 2 * (v & !7)`,
+//! Nothing moves, and only the pages that are touched become resident. A handle's node is at `base + 2 * (v & INDEX)`,
 //! and a payload at `base + 4 * node.data`. The first ledger nodes belong to the OIDs, so every handle is counted alike.
 
 use core::ptr::NonNull;
@@ -213,7 +213,8 @@ impl Layout {
             state: pages((memory / 2).min(1 << 30)),
             objects: pages(objects),
             header: pages(size_of::<Header>()),
-            ledger: pages(objects) + pages(memory.min(4 << 30)) + Self::LEDGER_SLACK,
+            // Together these stay below 2^28 nodes.
+            ledger: pages(objects) + pages(memory.min(7 << 29)) + Self::LEDGER_SLACK,
             data: pages(memory),
         }
     }

@@ -21,8 +21,8 @@ impl Heap {
 
     #[inline(always)]
     fn node_ptr(&self, handle: Value) -> *mut Node {
-        debug_assert!(handle.is_counted() && handle.index() < self.node_top.get());
-        self.base.as_ptr().wrapping_add((handle.0 & !7) as usize * 2).cast()
+        debug_assert!(handle.is_counted() && handle.node_index() < self.node_top.get());
+        self.base.as_ptr().wrapping_add((handle.0 & Value::INDEX) as usize * 2).cast()
     }
 
     /// The node of a counted value.
@@ -61,7 +61,7 @@ impl Heap {
     #[inline(always)]
     pub(crate) fn is_sole_box(&self, value: Value, kind: Kind) -> bool {
         // SAFETY: as in `node`. Merged into one wide read, these would stall behind the last write of the count.
-        value.is(Tag::Box)
+        (if kind == Kind::Float { value.is_float() } else { value.is(Tag::Box) })
             && unsafe { (&raw const (*self.node_ptr(value)).count).read_volatile() } == 1
             && self.node(value).state == kind as u8
     }
@@ -222,7 +222,7 @@ impl Heap {
     #[inline(always)]
     pub(super) fn free_node(&self, handle: Value) {
         // SAFETY: the header lies in the region, and no reference to it is ever kept.
-        let next = unsafe { (&raw mut (*self.header()).free_node).replace(handle.0 & !7) };
+        let next = unsafe { (&raw mut (*self.header()).free_node).replace(handle.0 & Value::INDEX) };
         self.edit(handle, |node| (node.state, node.data) = (Kind::Free as u8, next));
     }
 
@@ -234,7 +234,7 @@ impl Heap {
         if *head == 0 {
             return self.fresh_node(tag);
         }
-        let handle = Value(*head | tag as u32);
+        let handle = Value(*head | tag.bits());
         *head = self.node(handle).data;
         Some(handle)
     }

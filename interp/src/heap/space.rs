@@ -146,7 +146,7 @@ impl Heap {
             }
         }
         if shelf.get() != 0 {
-            let handle = Value(shelf.get() | tag as u32);
+            let handle = Value(shelf.get() | tag.bits());
             shelf.set(self.node(handle).data);
             self.space.shelved_bytes.update(|bytes| bytes - size_of::<Node>());
             return Some(handle);
@@ -233,7 +233,7 @@ impl Heap {
     }
 
     fn shelve_node(&self, node: Value) {
-        self.edit(node, |fields| fields.data = self.space.shelved_node.replace(node.0 & !7));
+        self.edit(node, |fields| fields.data = self.space.shelved_node.replace(node.0 & Value::INDEX));
         self.space.shelved_bytes.update(|bytes| bytes + size_of::<Node>());
     }
 

@@ -4,12 +4,12 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, JumpTableData, types};
-use hauki_interp::Tag;
 use hauki_interp::isa::TypeSet;
 use hauki_interp::native::{Kind, Node};
+use hauki_interp::{Tag, Value};
 
 use super::{Lowering, TRUSTED};
-use crate::ssa::{Terminator, Test, Val};
+use crate::ssa::{IMMEDIATE, NUMBER_TAGS, Terminator, Test, Val};
 
 /// The types that share a tag, with the kinds that tell them apart.
 const BOXES: [(TypeSet, Kind); 4] = [
@@ -104,6 +104,16 @@ impl Lowering<'_> {
         among: TypeSet,
         [yes, no]: [ir::Block; 2],
     ) {
+        if wanted.and(NUMBER_TAGS.without(IMMEDIATE)) == TypeSet::FLOAT
+            && tags_of(among.without(wanted)) & 1 << Tag::Box as u8 != 0
+        {
+            return self.branch_on_float(
+                value,
+                wanted.without(TypeSet::FLOAT),
+                among.without(TypeSet::FLOAT),
+                [yes, no],
+            );
+        }
         let (accepted, refused) = (tags_of(wanted), tags_of(among.without(wanted)));
         let (clear, mut possible) = (accepted & !refused, accepted | refused);
         let mut unclear =
@@ -138,6 +148,19 @@ impl Lowering<'_> {
             if rest != no {
                 self.b.switch_to_block(rest);
             }
+        }
+    }
+
+    /// Branches on whether `value` is a float, or else one of the `others`, which are `among` these types.
+    fn branch_on_float(&mut self, value: ir::Value, others: TypeSet, among: TypeSet, [yes, no]: [ir::Block; 2]) {
+        let low = self.b.ins().ireduce(types::I32, value);
+        let bare = self.b.ins().iadd_imm_s(low, -(Tag::Box as i64));
+        let (is_other, rest) =
+            (self.has_bits(bare, (!Value::INDEX).into()), if others == TypeSet::NONE { no } else { self.new_block() });
+        self.b.ins().brif(is_other, rest, &[], yes, &[]);
+        if rest != no {
+            self.b.switch_to_block(rest);
+            self.branch_on_type(value, others, among, [yes, no]);
         }
     }
 

@@ -4,15 +4,15 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, types};
-use hauki_interp::Tag;
 use hauki_interp::isa::{Operator, TypeSet};
 use hauki_interp::native::helpers::Helper;
 use hauki_interp::native::{Header, Kind, Node, class_units, size_class};
+use hauki_interp::{Tag, Value};
 
 use super::control::tags_of;
 use super::numbers::NUMBER;
 use super::{Lowering, TRUSTED};
-use crate::ssa::{IMMEDIATE, Inst, Rep, Replaced, Val, Width};
+use crate::ssa::{IMMEDIATE, Inst, NUMBER_TAGS, Rep, Replaced, Val, Width};
 
 pub(super) const DATA: i32 = offset_of!(Node, data) as i32;
 
@@ -31,9 +31,27 @@ pub(super) struct Old {
 impl Lowering<'_> {
     /// The ledger node of a handle, as an address and a displacement.
     pub(super) fn node(&mut self, handle: ir::Value, tag: Option<u8>) -> (ir::Value, i32) {
-        let handle = if tag.is_some() { handle } else { self.b.ins().band_imm_s(handle, !7) };
+        match tag {
+            Some(tag) if tag != Tag::Box as u8 => self.node_beside(handle, tag),
+            _ => {
+                let bare = self.b.ins().band_imm_u(handle, i64::from(Value::INDEX));
+                self.node_beside(bare, 0)
+            }
+        }
+    }
+
+    /// As `node`, for a handle of one of these `types`.
+    pub(super) fn node_among(&mut self, handle: ir::Value, types: TypeSet) -> (ir::Value, i32) {
+        if types.without(IMMEDIATE) == TypeSet::FLOAT {
+            return self.node_beside(handle, Tag::Box as u8);
+        }
+        self.node(handle, sole_tag(types))
+    }
+
+    /// As `node`, for a handle that has nothing but `tag` beside its index.
+    fn node_beside(&mut self, handle: ir::Value, tag: u8) -> (ir::Value, i32) {
         let (base, doubled) = (self.word(self.target.addresses.base as i64), self.b.ins().ishl_imm_u(handle, 1));
-        (self.b.ins().iadd(base, doubled), -2 * i32::from(tag.unwrap_or(0)))
+        (self.b.ins().iadd(base, doubled), -2 * i32::from(tag))
     }
 
     pub(super) fn block_address(&mut self, data: ir::Value) -> ir::Value {
@@ -59,7 +77,7 @@ impl Lowering<'_> {
     }
 
     fn add_to_count(&mut self, value: ir::Value, types: TypeSet, change: i64) -> ir::Value {
-        let (node, displacement) = self.node(value, sole_tag(types));
+        let (node, displacement) = self.node_among(value, types);
         let count = self.b.ins().load(types::I32, TRUSTED, node, displacement);
         let count = self.b.ins().iadd_imm_s(count, change);
         self.b.ins().store(TRUSTED, count, node, displacement);
@@ -92,16 +110,15 @@ impl Lowering<'_> {
         self.b.ins().brif(count, done, &[], dead, &[]);
         self.b.switch_to_block(dead);
         if is_number {
-            self.free_number(value, done);
+            self.free_number(value, types, done);
         }
         self.call_preserving(Helper::Free, &[value]);
         self.go_to(done);
     }
 
     /// Puts a dead number on the free list and goes to `done`, unless it is interned.
-    fn free_number(&mut self, number: ir::Value, done: ir::Block) {
-        let ((node, at), plain, interned) =
-            (self.node(number, Some(Tag::Box as u8)), self.new_block(), self.cold_block());
+    fn free_number(&mut self, number: ir::Value, types: TypeSet, done: ir::Block) {
+        let ((node, at), plain, interned) = (self.node_among(number, types), self.new_block(), self.cold_block());
         let state_at = at + offset_of!(Node, state) as i32;
         let state = self.peek(node, state_at, Width::U8);
         let is_interned = self.has_bits(state, Node::INTERNED.into());
@@ -109,7 +126,7 @@ impl Lowering<'_> {
         self.b.switch_to_block(plain);
         let (base, head) = self.header_field(offset_of!(Header, free_node));
         let (next, free) = (self.peek(base, head, Width::U32), self.word(Kind::Free as i64));
-        let untagged = self.b.ins().iadd_imm_s(number, -(Tag::Box as i64));
+        let untagged = self.b.ins().band_imm_u(number, i64::from(Value::INDEX));
         self.poke(node, state_at, Width::U8, free);
         self.poke(node, at + DATA, Width::U32, next);
         self.poke(base, head, Width::U32, untagged);
@@ -186,7 +203,7 @@ impl Lowering<'_> {
         }
         self.b.ins().jump(done, &[]);
         self.b.switch_to_block(is_box);
-        let (node, displacement) = self.node(previous, Some(Tag::Box as u8));
+        let (node, displacement) = self.node_among(previous, old.types.and(NUMBER_TAGS));
         let state = self.peek(node, displacement, Width::U64);
         let sole = self.b.ins().icmp_imm_u(IntCC::Equal, state, Node::sole(kind) as i64);
         self.b.ins().brif(sole, is_sole, &[], other, &[]);

@@ -167,7 +167,8 @@ impl Lowering<'_> {
         let state = self.word(Node::sole(kind) as i64);
         self.b.ins().store(TRUSTED, state, node, 0);
         self.b.ins().store(TRUSTED, number, node, NUMBER);
-        let handle = self.b.ins().iadd_imm_s(free, Tag::Box as i64);
+        let handle =
+            self.b.ins().iadd_imm_u(free, if kind == Kind::Float { Tag::Box as i64 } else { Tag::Box.bits().into() });
         self.join(done, handle)
     }
 
@@ -179,7 +180,7 @@ impl Lowering<'_> {
             if ty == types::F64 { this.b.ins().fcvt_from_sint(ty, n) } else { n }
         };
         let boxed = |this: &mut Self| {
-            let (node, displacement) = this.node(value, Some(Tag::Box as u8));
+            let (node, displacement) = this.node_among(value, types);
             this.b.ins().load(ty, TRUSTED, node, displacement + NUMBER)
         };
         if types.only(IMMEDIATE) {
