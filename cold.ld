@@ -51,6 +51,7 @@ SECTIONS {
         *(.text.*efuns10statistics* .text.*efuns7folders* .text.*efuns11compression* .text.*efuns8matrices*)
         *(.text.*efuns6cycles* .text.*efuns10background* .text.*efuns4text9passwords* .text.*efuns4text9discworld*)
         *(.text.*efuns4text6colour* .text.*efuns4text7english* .text.*efuns4text4json* .text.*efuns4text4save*)
+        *(.text.*7formats4save* .text.*7formats5codec*)
         *(.text.*efuns4text8patterns* .text.*efuns4text9encodings* .text.*efuns6probes* .text.*efuns8promises*)
         *(.text.*efuns12environments* .text.*2vm7futures* .text.*2vm7convert* .text.*3cli7profile*)
         *libsqlite3_sys-*.rlib:*(.text .text.*)

@@ -20,6 +20,7 @@ pub mod compiler;
 pub mod config;
 mod efuns;
 mod error;
+mod formats;
 mod memory;
 #[cfg_attr(not(feature = "jit"), path = "native/absent.rs")]
 mod native;

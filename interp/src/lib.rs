@@ -25,7 +25,7 @@ pub use heap::layout::{Memory, ObjectNode};
 pub use heap::{ArrayBuilder, ClosureView, Heap, MappingView, Mark, StringBuilder, Text, View, first_grapheme};
 pub use host::{Hooks, Request, Route, Setup};
 pub use limits::Limits;
-pub use machine::{FrameView, Machine, SuspendedView};
+pub use machine::{Erased, FrameView, Machine, SuspendedView};
 pub use registry::{Blueprint, BlueprintId, Entry};
 pub use syscall::{Args, Effects, Syscall, SyscallFn};
 pub use value::{Oid, Tag, Value};

@@ -5,8 +5,8 @@ use hauki_interp::{Args, Machine, Result, Value};
 use super::calls::function;
 use super::objects::all_objects;
 use crate::config::Int;
-use crate::net::users;
 use crate::world::commands::{self, Action, Matching};
+use crate::world::roles;
 use crate::world::{Hosted, shadows};
 
 efuns! {
@@ -163,7 +163,7 @@ fn notify_fail(vm: &mut Machine, args: &Args) -> Result<Value> {
     if world
         .commands
         .player
-        .is_some_and(|player| users::is_connected(world, player) || world.console.belongs_to(player))
+        .is_some_and(|player| roles::is_connected(world, player) || world.console.belongs_to(player))
     {
         commands::set_failure(vm, Some(failure));
     }

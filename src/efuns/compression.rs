@@ -64,7 +64,7 @@ fn compress(vm: &mut Machine, args: &Args) -> Result<Value> {
     let bytes = bytes_argument(heap, args, 0)?;
     heap.charge(bytes.len() * 4 + 4096);
     let level = if bytes.len() < SHORT { Compression::fast() } else { Compression::default() };
-    let compressor = world.efuns.coders.compressor.get_or_insert_with(|| Compress::new(level, true));
+    let compressor = world.efuns_mut().coders.compressor.get_or_insert_with(|| Compress::new(level, true));
     compressor.set_level(level).or_else(|cause| fail!("compress(): {cause}."))?;
     let mut stream = Vec::new();
     let status = loop {
@@ -91,7 +91,7 @@ fn uncompress(vm: &mut Machine, args: &Args) -> Result<Value> {
     }
     let (heap, world) = vm.split::<World>();
     let (stream, limit) = (bytes_argument(heap, args, 0)?, heap.limits().buffer_bytes as usize);
-    let decompressor = world.efuns.coders.decompressor.get_or_insert_with(|| Decompress::new(true));
+    let decompressor = world.efuns_mut().coders.decompressor.get_or_insert_with(|| Decompress::new(true));
     decompressor.reset(true);
     let mut bytes = Vec::new();
     let status = loop {

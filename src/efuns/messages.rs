@@ -88,7 +88,7 @@ fn receive(vm: &mut Machine, args: &Args) -> Result<Value> {
 fn flush_messages(vm: &mut Machine, args: &Args) -> Result<Value> {
     match args.has(0).then(|| args.object(vm, 0)).transpose()? {
         Some(user) => users::flush(vm.world_mut(), user),
-        None => vm.world_mut().net.flush_all(),
+        None => users::flush_all(vm.world_mut()),
     }
     Ok(Value::ZERO)
 }
@@ -137,6 +137,10 @@ fn message(vm: &mut Machine, args: &Args) -> Result<Value> {
     let mut audience = Vec::with_capacity(targets.len());
     for target in targets {
         match calls::resolve(vm, target)?.inspect(|&oid| _ = vm.hold(oid)) {
+            // A mudlib's own `write` often comes this way.
+            Some(oid) if vm.world().console.belongs_to(oid) && !messages::listens(vm, oid) => {
+                messages::write_to(vm, oid, as_text(vm, args[1])?)?
+            }
             Some(oid) if messages::listens(vm, oid) => audience.push(oid),
             Some(oid) => audience.extend(held_contents(vm, oid)),
             None => {}

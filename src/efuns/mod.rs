@@ -56,13 +56,11 @@ mod users;
 use hauki_interp::Syscall;
 use hauki_interp::isa::Intrinsic;
 
+use crate::world::World;
 pub use literal::literal;
 pub use reference::reference;
-pub use shortcuts::shortcut;
+
 pub use table::{Body, Declaration, Family, name_in};
-pub use text::encodings::Codec;
-pub use text::save::{restore_value, save_value};
-pub use time::boot_time;
 
 /// In the order of the reference page.
 pub const FAMILIES: &[Family] = &[
@@ -139,9 +137,22 @@ pub struct State {
     editor: editor::State,
     names: names::Names,
     parser: parser::State,
+    prelude: prelude::Compiled,
     probes: probes::State,
     random: Option<fastrand::Rng>,
     text: text::State,
+}
+
+impl World {
+    #[inline]
+    pub(crate) fn efuns(&self) -> &State {
+        self.layers.efuns.get()
+    }
+
+    #[inline]
+    pub(crate) fn efuns_mut(&mut self) -> &mut State {
+        self.layers.efuns.get_mut()
+    }
 }
 
 fn declarations() -> impl Iterator<Item = &'static Declaration> {

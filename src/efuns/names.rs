@@ -20,7 +20,7 @@ pub(super) struct Names(RefCell<HashMap<usize, (Owner, Value)>>);
 
 /// An efun calls this before it asks for any [`string`].
 pub(super) fn make_room(vm: &mut Machine) {
-    let names = vm.world_mut().efuns.names.0.get_mut();
+    let names = vm.world_mut().efuns_mut().names.0.get_mut();
     if names.len() > KEPT {
         std::mem::take(names).into_values().for_each(|(_, string)| vm.unpin(string));
     }
@@ -35,14 +35,14 @@ pub(super) fn string(vm: &Machine, name: &Arc<str>) -> Result<Value> {
 /// The same for a name that is part of `owner`.
 #[inline]
 pub(super) fn string_in<T: ?Sized + Send + Sync + 'static>(vm: &Machine, owner: &Arc<T>, name: &str) -> Result<Value> {
-    let known = vm.world().efuns.names.0.borrow().get(&name.as_ptr().addr()).map(|&(_, string)| string);
+    let known = vm.world().efuns().names.0.borrow().get(&name.as_ptr().addr()).map(|&(_, string)| string);
     known.map_or_else(|| learn(vm, Box::new(owner.clone()), name), Ok)
 }
 
 #[cold]
 fn learn(vm: &Machine, owner: Owner, name: &str) -> Result<Value> {
     let string = vm.pin(vm.new_string(name)?);
-    vm.world().efuns.names.0.borrow_mut().insert(name.as_ptr().addr(), (owner, string));
+    vm.world().efuns().names.0.borrow_mut().insert(name.as_ptr().addr(), (owner, string));
     Ok(string)
 }
 

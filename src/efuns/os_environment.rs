@@ -29,7 +29,7 @@ fn name<'a>(vm: &'a Machine, args: &Args, lists: &[Text]) -> Result<&'a str> {
 fn get_os_env(vm: &mut Machine, args: &Args) -> Result<Value> {
     let name = name(vm, args, &[Text::ReadableEnvironment, Text::WritableEnvironment])?;
     let inherited = || std::env::var_os(name).map(|value| value.to_string_lossy().into_owned());
-    let value = vm.world().efuns.os_environment.get(name).cloned().unwrap_or_else(inherited);
+    let value = vm.world().efuns().os_environment.get(name).cloned().unwrap_or_else(inherited);
     value.map_or(Ok(Value::NIL), |value| vm.new_string(&value))
 }
 
@@ -39,6 +39,6 @@ fn set_os_env(vm: &mut Machine, args: &Args) -> Result<Value> {
     if name.contains('=') || value.as_ref().is_some_and(|value| value.contains('\0')) {
         return Ok(Value::ZERO);
     }
-    vm.world_mut().efuns.os_environment.insert(name, value);
+    vm.world_mut().efuns_mut().os_environment.insert(name, value);
     Ok(Value::ONE)
 }

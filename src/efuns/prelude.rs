@@ -3,17 +3,37 @@
 //! A function starts on an unindented line that ends in `{`, and ends at the next line that is just `}`. What stands
 //! before the first function (macros) is compiled with each.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use hauki_interp::isa::{Code, Constant, Opcode, Origin};
 
+use hauki_interp::{Machine, Result};
+
 use super::Body;
-use crate::compiler::Argument;
+use crate::compiler::{Argument, Source, Substitute};
+use crate::world::{Hosted, loader};
 
 const PRELUDE: &str = include_str!("prelude.lpc");
 
 /// Stands for a callback's name until the code is copied for a call site.
 const PLACEHOLDER: &str = "<callback>";
+
+/// The functions that have been compiled.
+pub type Compiled = foldhash::HashMap<Function, Arc<Code>>;
+
+/// What runs in place of a call of `efun`, if it is not its own syscall.
+pub fn substitute(vm: &mut Machine, efun: &str, arguments: Option<&[Argument]>) -> Result<Option<Substitute>> {
+    if let Some(syscall) = arguments.and_then(|arguments| super::shortcuts::shortcut(efun, arguments)) {
+        return Ok(Some(Substitute::Syscall(syscall)));
+    }
+    let Some(function) = Function::find(efun, arguments) else { return Ok(None) };
+    if !vm.world().efuns().prelude.contains_key(&function) {
+        let program = loader::compile(vm, &Source::new("/__prelude.lpc", function.source()))?;
+        let code = program.own_code().find(|code| &*code.name == function.name);
+        vm.world_mut().efuns_mut().prelude.extend(code.map(|code| (function, code.clone())));
+    }
+    Ok(vm.world().efuns().prelude.get(&function).map(|code| Substitute::Code(for_site(code, arguments))))
+}
 
 /// A function of the prelude, in one of its two forms.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

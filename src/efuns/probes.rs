@@ -76,7 +76,7 @@ struct Watcher {
 }
 
 fn state(vm: &mut Machine) -> &mut State {
-    &mut vm.world_mut().efuns.probes
+    &mut vm.world_mut().efuns_mut().probes
 }
 
 fn function_of(frame: &FrameView) -> Function {
@@ -128,7 +128,7 @@ fn referents(vm: &Machine, references: Value) -> Vec<Value> {
 
 /// The values of a frame's arguments and of its locals. Without `DEBUG` there are none.
 pub fn variables(vm: &Machine, frame: &FrameView) -> [Vec<Value>; 2] {
-    let calls = &vm.world().efuns.probes.calls;
+    let calls = &vm.world().efuns().probes.calls;
     let call = calls.binary_search_by_key(&frame.depth, |call| call.depth).ok().map(|at| &calls[at]);
     call.filter(|call| call.function == function_of(frame))
         .map_or_else(Default::default, |call| call.variables.map(|references| referents(vm, references)))
@@ -137,7 +137,7 @@ pub fn variables(vm: &Machine, frame: &FrameView) -> [Vec<Value>; 2] {
 /// The flags of the player who is to be shown this `event` of the innermost frame, which is 0 for its start.
 fn audience(vm: &Machine, event: i64) -> Option<(Oid, i64)> {
     let (world, frame) = (vm.world(), vm.frames().next()?);
-    let State { watchers, is_showing: false, .. } = &world.efuns.probes else { return None };
+    let State { watchers, is_showing: false, .. } = &world.efuns().probes else { return None };
     let player = Member::of(vm, world.commands.player?);
     let Watcher { flags, prefix, .. } = watchers.iter().find(|watcher| watcher.player == player)?;
     let kind = match frame.origin {
@@ -145,7 +145,7 @@ fn audience(vm: &Machine, event: i64) -> Option<(Oid, i64)> {
         Origin::Driver | Origin::Timer => DRIVERS_CALLS,
         _ => LOCAL_CALLS,
     };
-    let in_heart_beat = world.efuns.probes.calls.first().is_some_and(|call| &*call.function.1 == "heart_beat");
+    let in_heart_beat = world.efuns().probes.calls.first().is_some_and(|call| &*call.function.1 == "heart_beat");
     let wanted = kind | event | if in_heart_beat { HEART_BEATS } else { 0 };
     let is_named = |prefix: &String| world::object_name(vm, frame.oid)[1..].starts_with(prefix.trim_start_matches('/'));
     (flags & wanted == wanted && prefix.as_ref().is_none_or(is_named)).then_some((player.oid, *flags))

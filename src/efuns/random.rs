@@ -29,7 +29,7 @@ pub(super) fn entropy() -> Result<u64> {
 #[inline]
 pub(super) fn generator(vm: &mut Machine) -> Result<(&mut Heap, &mut Rng)> {
     let (heap, world) = vm.split::<World>();
-    match &mut world.efuns.random {
+    match &mut world.efuns_mut().random {
         Some(generator) => Ok((heap, generator)),
         unseeded => Ok((heap, unseeded.insert(Rng::with_seed(entropy()?)))),
     }

@@ -1,7 +1,6 @@
 //! Clocks and calendars. The local time zone is read on first use.
 
 use std::cell::OnceCell;
-use std::time::Instant;
 
 use hauki_interp::{Args, Error, Machine, Result, Value, fail};
 use jiff::civil::{Date, Time};
@@ -11,7 +10,7 @@ use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 
-use crate::world::World;
+use crate::world::{Hosted, World};
 
 efuns! {
     /// Seconds since the start of 1970, UTC.
@@ -23,7 +22,7 @@ efuns! {
     /// As `time_ns`, but it never jumps when the system's clock is set: for measuring.
     "int perf_counter_ns()", Pure => perf_counter_ns;
     /// Seconds since the VM started.
-    "int uptime()", Pure => |vm, _| Ok(vm.new_int(clock(vm).started.elapsed().as_secs() as i64));
+    "int uptime()", Pure => |vm, _| Ok(vm.new_int(vm.world().activity.start.instant.elapsed().as_secs() as i64));
     /// A time, or the present, as local text: `Sun Sep  9 01:46:40 2001`.
     "string ctime(int?)", Pure => ctime;
     /// As `ctime`, in a named or POSIX time zone. An unknown one is UTC.
@@ -41,28 +40,15 @@ efuns! {
     "mapping rusage()", Pure => rusage;
 }
 
-/// When the VM started, by both of the system's clocks, and the local time zone.
+#[derive(Default)]
 pub(super) struct Clock {
-    started: Instant,
-    started_at: Timestamp,
     zone: OnceCell<TimeZone>,
     /// The keys of `rusage`, pinned.
     usage_keys: Vec<Value>,
 }
 
-impl Default for Clock {
-    fn default() -> Self {
-        Self { started: Instant::now(), started_at: Timestamp::now(), zone: OnceCell::new(), usage_keys: Vec::new() }
-    }
-}
-
 fn clock(vm: &Machine) -> &Clock {
-    &vm.host::<World>().efuns.clock
-}
-
-/// When the VM started, as `time()` would have given it.
-pub fn boot_time(world: &World) -> i64 {
-    world.efuns.clock.started_at.as_second()
+    &vm.world().efuns().clock
 }
 
 fn local_zone(vm: &Machine) -> &TimeZone {
@@ -70,12 +56,19 @@ fn local_zone(vm: &Machine) -> &TimeZone {
 }
 
 fn time(vm: &mut Machine, _: &Args) -> Result<Value> {
+    // The coarse clock is quicker, and at most a tick behind, so it has the right second unless that is nearly over.
+    #[cfg(target_os = "linux")]
+    if let Ok(now) = nix::time::ClockId::CLOCK_REALTIME_COARSE.now()
+        && now.tv_nsec() < 950_000_000
+    {
+        return Ok(vm.new_int(now.tv_sec()));
+    }
     Ok(vm.new_int(std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64)))
 }
 
 fn perf_counter_ns(vm: &mut Machine, _: &Args) -> Result<Value> {
-    let Clock { started, started_at, .. } = clock(vm);
-    Ok(vm.new_int(started_at.as_nanosecond() as i64 + started.elapsed().as_nanos() as i64))
+    let start = &vm.world().activity.start;
+    Ok(vm.new_int(start.time.as_nanosecond() as i64 + start.instant.elapsed().as_nanos() as i64))
 }
 
 /// `None` for a time outside the years -9999 to 9999.
@@ -204,7 +197,7 @@ fn rusage(vm: &mut Machine, _: &Args) -> Result<Value> {
         ("nivcsw", usage.involuntary_context_switches()),
     ];
     let (heap, world) = vm.split::<World>();
-    let keys = &mut world.efuns.clock.usage_keys;
+    let keys = &mut world.efuns_mut().clock.usage_keys;
     for (name, _) in &fields[keys.len()..] {
         keys.push(heap.pin(heap.new_symbol(name)?));
     }

@@ -3,13 +3,13 @@
 use hauki_interp::{Args, Machine, Oid, Result, Value, fail};
 
 use crate::net::users::{self, Connection};
-use crate::world::{Hosted, World, commands};
+use crate::world::{Hosted, World, commands, roles};
 
 efuns! {
     /// The objects that have a connection, in the order in which those were made.
     "object *users()", Pure => all_users;
     /// Whether an object has a connection.
-    "int interactive(object = this_object())", Pure => |vm, args| Ok(users::is_connected(vm.world(), args.object(vm, 0)?).into());
+    "int interactive(object = this_object())", Pure => |vm, args| Ok(roles::is_connected(vm.world(), args.object(vm, 0)?).into());
     /// Whether an object has a connection, or had one until that was lost.
     "int userp(object)", Pure => |vm, args| Ok(is_user(vm.world(), args.object(vm, 0)?).into());
     /// Whether an object is a user with a wizard's rights.
@@ -40,16 +40,16 @@ efuns! {
 }
 
 fn all_users(vm: &mut Machine, _: &Args) -> Result<Value> {
-    let all = vm.world().net.users.all();
+    let all = vm.world().net().users.all();
     vm.new_array_from(all.len(), all.map(|user| vm.valid_handle(user)))
 }
 
 fn is_user(world: &World, oid: Oid) -> bool {
-    users::role(world, oid).is_some_and(|role| role.is_user)
+    roles::role(world, oid).is_some_and(|role| role.is_user)
 }
 
 fn set_wizard(vm: &mut Machine, is_wizard: bool) -> Result<Value> {
-    if let Some(this) = vm.this_object().filter(|&this| users::is_connected(vm.world(), this)) {
+    if let Some(this) = vm.this_object().filter(|&this| roles::is_connected(vm.world(), this)) {
         vm.world_mut().objects[this].wizard = is_wizard;
     }
     Ok(Value::ZERO)
@@ -62,10 +62,10 @@ fn find_player(vm: &mut Machine, args: &Args) -> Result<Value> {
 
 fn exec(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (to, from, world) = (args.object(vm, 0)?, args.object(vm, 1)?, vm.world_mut());
-    if users::is_connected(world, to) {
+    if roles::is_connected(world, to) {
         fail!("Bad argument 1 to exec()");
     }
-    if !users::is_connected(world, from) {
+    if !roles::is_connected(world, from) {
         fail!("Bad argument 2 to exec()");
     }
     users::transfer(world, from, to);
@@ -91,13 +91,13 @@ fn query_ip_name(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn query_ip_port(vm: &mut Machine, args: &Args) -> Result<Value> {
-    let number = connection(vm, args)?.map_or(0, |connection| vm.world().net.ports[connection.port].port.number);
+    let number = connection(vm, args)?.map_or(0, |connection| vm.world().net().ports[connection.port].port.number);
     Ok(Value::small(number.into()))
 }
 
 fn snoop(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (snooper, user) = (args.object(vm, 0)?, args.has(1).then(|| args.object(vm, 1)).transpose()?);
-    if user.is_some_and(|user| !users::is_connected(vm.world(), user)) {
+    if user.is_some_and(|user| !roles::is_connected(vm.world(), user)) {
         fail!("Second argument of snoop() is not interactive!");
     }
     let succeeded = users::snoop(vm.world_mut(), snooper, user);

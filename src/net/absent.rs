@@ -3,32 +3,12 @@
 #[derive(Default)]
 pub struct Net {}
 
-impl Net {
-    pub fn is_signalled(&self) -> bool {
-        false
-    }
-
-    pub fn flush_all(&mut self) {}
-}
-
 pub mod users {
     use hauki_interp::{Machine, Oid, Result, Value};
 
     use crate::world::World;
 
-    pub enum Connection {}
-
-    impl Connection {
-        pub fn send_text(&mut self, _text: &str) {}
-    }
-
-    pub fn is_connected(_world: &World, _oid: Oid) -> bool {
-        false
-    }
-
-    pub fn connection_mut(_world: &mut World, _oid: Oid) -> Option<&mut Connection> {
-        None
-    }
+    pub fn flush_all(_world: &mut World) {}
 
     pub fn flush(_world: &mut World, _oid: Oid) {}
 
@@ -38,8 +18,7 @@ pub mod users {
 
     pub fn forget(_vm: &mut Machine, _oid: Oid) {}
 
-    #[derive(Default)]
-    pub struct Role {}
+    pub fn send_quietly(_world: &mut World, _oid: Oid, _text: &str) {}
 }
 
 pub mod sockets {

@@ -16,11 +16,11 @@ pub mod users;
 mod web;
 
 use std::io;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use link::Traffic;
 use reactor::Reactor;
+
+use crate::world::World;
 
 /// Making it costs nothing.
 #[derive(Default)]
@@ -30,20 +30,25 @@ pub struct Net {
     pub sockets: sockets::Sockets,
     pub users: users::Users,
     reactor: Option<Reactor>,
-    /// Set by a signal's handler, and taken when the loop gets to that.
-    signal: Option<Arc<AtomicBool>>,
 }
 
 impl Net {
-    /// Whether a signal is waiting for the running evaluation to end.
-    pub fn is_signalled(&self) -> bool {
-        self.signal.as_ref().is_some_and(|signal| signal.load(Ordering::Relaxed))
-    }
-
     fn reactor(&mut self) -> io::Result<&mut Reactor> {
         match &mut self.reactor {
             Some(reactor) => Ok(reactor),
             unset => Ok(unset.insert(Reactor::new()?)),
         }
+    }
+}
+
+impl World {
+    #[inline]
+    pub(crate) fn net(&self) -> &Net {
+        self.layers.net.get()
+    }
+
+    #[inline]
+    pub(crate) fn net_mut(&mut self) -> &mut Net {
+        self.layers.net.get_mut()
     }
 }

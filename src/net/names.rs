@@ -62,22 +62,22 @@ pub fn resolve(vm: &mut Machine, question: String, function: Value) -> Result<i6
     if !world.serving {
         fail!("resolve() needs a game that is being served.");
     }
-    if world.net.names.requests.len() >= MAX_PENDING {
+    if world.net().names.requests.len() >= MAX_PENDING {
         fail!("resolve(): {MAX_PENDING} look-ups are under way already.");
     }
-    let key = world.net.names.next_key;
-    if let Err(cause) = look_up(&mut world.net, Asker::Request(key), question) {
+    let key = world.net().names.next_key;
+    if let Err(cause) = look_up(world.net_mut(), Asker::Request(key), question) {
         fail!("resolve(): {cause}.");
     }
     let request = (Callback::new(vm, function, &[])?, vm.pin(commands::player_for_later(vm)));
-    let names = &mut vm.world_mut().net.names;
+    let names = &mut vm.world_mut().net_mut().names;
     names.requests.insert(key, request);
     names.next_key += 1;
     Ok(key)
 }
 
 pub(super) fn deliver(vm: &mut Machine, Answer { asker, name, address }: Answer) {
-    let net = &mut vm.world_mut().net;
+    let net = vm.world_mut().net_mut();
     match asker {
         Asker::Peer(id) => {
             net.names.unnamed_peers -= 1;

@@ -13,7 +13,7 @@ use tokio_rustls::TlsAcceptor;
 use super::link::{Stream, Traffic};
 use super::reactor::{Event, Mailbox};
 use super::users::Protocol;
-use super::{tls, web};
+use super::{Net, tls, web};
 use crate::Error;
 use crate::config::{Config, Port, PortKind, Text, Tls};
 use crate::world::World;
@@ -59,7 +59,8 @@ pub fn own_address(config: &Config) -> io::Result<IpAddr> {
 }
 
 /// Binds the config's ports. Clients wait there until the game is served.
-pub fn open(World { net, config, .. }: &mut World) -> Result<(), Error> {
+pub fn open(World { layers, config, .. }: &mut World) -> Result<(), Error> {
+    let net: &mut Net = layers.net.get_mut();
     let ip = own_address(config).map_err(|cause| Error::Setup("listen".into(), cause))?;
     let reactor = net.reactor().map_err(|cause| Error::Setup("listen".into(), cause))?;
     let (handle, mailbox) = (reactor.handle.clone(), reactor.mailbox.clone());
@@ -79,7 +80,7 @@ pub fn open(World { net, config, .. }: &mut World) -> Result<(), Error> {
 
 /// Answers Prometheus at `address`, and gives the address that was bound.
 pub fn open_metrics(world: &mut World, address: SocketAddr) -> Result<SocketAddr, Error> {
-    let reactor = world.net.reactor().map_err(|cause| Error::Setup("listen".into(), cause))?;
+    let reactor = world.net_mut().reactor().map_err(|cause| Error::Setup("listen".into(), cause))?;
     let (_context, mailbox) = (reactor.handle.enter(), reactor.mailbox.clone());
     let (listener, address) = listen(address)?;
     tokio::spawn(accept(listener, Arc::new(Semaphore::new(8)), move |stream, _, seat| {
@@ -116,9 +117,11 @@ fn seats() -> usize {
 fn listen(address: SocketAddr) -> Result<(TcpListener, SocketAddr), Error> {
     let bind = || {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-        // Clients inherit both. Output is batched already, and a peer that has vanished is found out in the end.
+        // Clients inherit these. Output is batched already, and a peer that has vanished is found out in the end.
         socket.set_nodelay(true)?;
         socket.set_keepalive(true)?;
+        // Telnet's Synch is two bytes, of which one is urgent. Without that one, the other would spoil the next line.
+        socket2::SockRef::from(&socket).set_out_of_band_inline(true)?;
         socket.set_reuseaddr(true)?;
         socket.bind(address)?;
         let bound = socket.local_addr()?;

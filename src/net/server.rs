@@ -18,7 +18,7 @@ const TIMERS_TURN: Duration = Duration::from_millis(2);
 
 /// Runs until the world has a reason to stop.
 pub fn serve(vm: &mut Machine) -> io::Result<()> {
-    let waker = vm.world_mut().net.reactor()?.waker(Token::Jobs);
+    let waker = vm.world_mut().net_mut().reactor()?.waker(Token::Jobs);
     vm.world_mut().jobs.set_waker(Box::new(move || waker.wake_by_ref()));
     let (mut events, mut rounds) = (Vec::new(), users::Rounds::default());
     let mut last_round = Duration::ZERO;
@@ -35,26 +35,26 @@ pub fn serve(vm: &mut Machine) -> io::Result<()> {
         }
         let limit = [next_round, world.timers.wait(), world.stop.as_ref().map(|_| Duration::ZERO)];
         let limit = limit.into_iter().flatten().min();
-        world.net.reactor()?.wait(limit, &mut events);
+        world.net_mut().reactor()?.wait(limit, &mut events);
         events.drain(..).for_each(|event| handle(vm, event));
     }
     users::close_all(vm);
     sockets::close_all(vm, |_| true);
-    vm.world_mut().net.reactor()?.linger(LAST_WORDS);
+    vm.world_mut().net_mut().reactor()?.linger(LAST_WORDS);
     Ok(())
 }
 
 fn handle(vm: &mut Machine, event: Event) {
     match event {
         Event::Arrived(arrival) => users::welcome(vm, *arrival),
-        Event::Ready(Token::User(id)) => vm.world_mut().net.users.wake(id),
+        Event::Ready(Token::User(id)) => vm.world_mut().net_mut().users.wake(id),
         Event::Ready(Token::Socket(descriptor)) => sockets::attend(vm, descriptor),
         Event::Ready(Token::Jobs) => {}
         Event::Resolved(answer) => names::deliver(vm, *answer),
         Event::Metrics(reply) => _ = reply.send(web::metrics::page(vm)),
         Event::Signal(reason) => {
             tracing::info!("{reason}");
-            vm.world_mut().net.signal = None;
+            vm.world_mut().budget.signal = None;
             let args = |vm: &Machine| Ok(vec![vm.new_string(reason)?, Value::ZERO, Value::ZERO]);
             evaluation::run(vm, |vm| master::consult(vm, "crash", args).map(drop));
             vm.world_mut().stop.get_or_insert(Stop::Shutdown(0));
@@ -64,8 +64,8 @@ fn handle(vm: &mut Machine, event: Event) {
 
 /// Makes the first SIGTERM or SIGINT stop the game in good order. A second one ends the process at once.
 pub fn stop_on_signals(vm: &mut Machine) -> io::Result<()> {
-    let stopping = vm.world_mut().net.signal.insert(Arc::default()).clone();
-    let Reactor { handle, mailbox, .. } = vm.world_mut().net.reactor()?;
+    let stopping = vm.world_mut().budget.signal.insert(Arc::default()).clone();
+    let Reactor { handle, mailbox, .. } = vm.world_mut().net_mut().reactor()?;
     let _context = handle.enter();
     let kinds = [
         (SignalKind::terminate(), "SIGTERM: Process terminated"),

@@ -5,9 +5,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hauki_interp::{Limits, Machine, Setup};
+use hauki_interp::{Erased, Hooks, Limits, Machine, Setup};
 
 use super::functions::{AsyncHostFunction, Definition, HostFunction};
+use super::services::SERVICES;
 use super::{Host, Vm};
 use crate::config::Text;
 use crate::memory::Reservation;
@@ -17,10 +18,11 @@ use crate::world::console::Console;
 use crate::world::files::{Root, SourceLoader};
 use crate::world::hiding::Hiding;
 use crate::world::identities::Identities;
+use crate::world::layers::Layers;
 use crate::world::loader::Loader;
 use crate::world::timers::Timers;
 use crate::world::{Files, MudPath, World};
-use crate::{Error, JitMode, Options, Result, efuns, native};
+use crate::{Error, JitMode, Options, Result, efuns, native, net};
 
 const DEFAULT_MEMORY: usize = 256 << 20;
 const DEFAULT_TIME: Duration = Duration::from_secs(5);
@@ -175,31 +177,36 @@ impl Builder {
         let mut world = World {
             activity: Default::default(),
             hiding: if is_game { Hiding::screening(&mut syscalls) } else { Hiding::default() },
-            host,
+            layers: Layers {
+                net: Erased::new(Box::new(net::Net::default())),
+                efuns: Erased::new(Box::new(efuns::State::default())),
+                host: Erased::new(Box::new(host)),
+                services: &SERVICES,
+            },
             migrations: Default::default(),
             budget: Budget::new(options.eval_limit),
             commands: Commands::new(&options.config),
             identities: Identities::new(&options.config.dialect),
             config: options.config,
             console: Console::new(options.output, options.log),
-            efuns: Default::default(),
             files,
             jobs: Default::default(),
             loader: Loader::new(options.include_path),
             master: Default::default(),
-            net: Default::default(),
             objects: Default::default(),
             promises: Default::default(),
             symbols: Default::default(),
             timers: Timers::new(options.heart_beat),
             serving: false,
+            may_wait: false,
             uncaught_errors: 0,
             stop: None,
         };
         world.budget.ceiling = self.time_limit;
         let memory = Reservation::new(&mut limits).map_err(|cause| Error::Setup("reserve memory".into(), cause))?;
         let (memory, host) = (Box::new(memory), Box::new(world));
-        let mut machine = Machine::new(Setup { limits, memory, syscalls, hooks: World::HOOKS, host })?;
+        let hooks = Hooks { poll: super::waits::poll, ..World::HOOKS };
+        let mut machine = Machine::new(Setup { limits, memory, syscalls, hooks, host })?;
         native::install(&mut machine, jit);
         Ok(Vm { machine, background: Default::default(), folders, skip_waits, survey: Default::default() })
     }

@@ -143,7 +143,8 @@ fn bad_argument(args: &Args, index: usize, error: Error) -> Fault {
 fn closure<'vm, F: 'static>(vm: &'vm mut Machine, args: &Args) -> Result<&'vm mut F, Fault> {
     vm.charge(FUEL);
     handles::release_dropped(vm);
-    match vm.world_mut().host.functions.closures.get_mut(&address(args.name)).and_then(|each| each.downcast_mut()) {
+    match vm.world_mut().host_mut().functions.closures.get_mut(&address(args.name)).and_then(|each| each.downcast_mut())
+    {
         Some(closure) => Ok(closure),
         None => fail!("There is no host function {}().", args.name),
     }

@@ -75,14 +75,14 @@ impl Vm {
     #[inline]
     pub(super) fn tidy(&mut self) {
         handles::release_dropped(&mut self.machine);
-        if !self.machine.world().host.home.abandoned.is_empty() {
+        if !self.machine.world().host().home.abandoned.is_empty() {
             self.cancel_abandoned();
         }
     }
 
     #[cold]
     fn cancel_abandoned(&mut self) {
-        for id in self.machine.world().host.home.abandoned.take() {
+        for id in self.machine.world().host().home.abandoned.take() {
             let is_wanted = match self.background.calls.remove(&id) {
                 Some(Awaited::Context(ticket)) => {
                     self.cancel(ticket);
@@ -127,7 +127,7 @@ impl Vm {
 
     fn claim(&mut self, id: u64, awaited: Awaited) -> Arc<Home> {
         self.background.calls.insert(id, awaited);
-        self.machine.world().host.home.clone()
+        self.machine.world().host().home.clone()
     }
 
     /// Goes on with a call whose context has its reply, or whose promise has settled.

@@ -60,8 +60,8 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// Lets go of the values whose handles have been dropped.
 #[inline]
 pub fn release_dropped(vm: &mut Machine) {
-    if !vm.world().host.home.dropped.is_empty() {
-        vm.world().host.home.dropped.take().into_iter().for_each(|value| vm.unpin(value));
+    if !vm.world().host().home.dropped.is_empty() {
+        vm.world().host().home.dropped.take().into_iter().for_each(|value| vm.unpin(value));
     }
 }
 
@@ -81,12 +81,12 @@ pub(super) struct Handle(Arc<Pinned>);
 
 impl Handle {
     pub fn new(vm: &Machine, value: Value) -> Self {
-        Self(Arc::new(Pinned { value: vm.pin(value), home: vm.world().host.home.clone() }))
+        Self(Arc::new(Pinned { value: vm.pin(value), home: vm.world().host().home.clone() }))
     }
 
     #[inline]
     pub fn value_in(&self, vm: &Machine) -> Result<Value> {
-        if Arc::ptr_eq(&self.0.home, &vm.world().host.home) { Ok(self.0.value) } else { Err(Error::WrongVm) }
+        if Arc::ptr_eq(&self.0.home, &vm.world().host().home) { Ok(self.0.value) } else { Err(Error::WrongVm) }
     }
 
     fn identity(&self) -> (*const Home, Value) {

@@ -14,6 +14,7 @@ mod profile;
 mod script;
 #[cfg(feature = "server")]
 mod server;
+mod services;
 #[cfg(feature = "cli")]
 mod session;
 #[cfg(feature = "cli")]
@@ -32,10 +33,9 @@ pub use futures::SharedVm;
 pub use handles::{Function, Object};
 #[cfg(feature = "cli")]
 pub use session::Session;
-pub use waits::poll;
 
 use crate::world::survey::Survey;
-use crate::world::{self, Hosted, Stop, evaluation, lifecycle, loader};
+use crate::world::{self, Hosted, Stop, World, evaluation, lifecycle, loader};
 use crate::{Error, Options, Result, native};
 use convert::Arguments;
 
@@ -60,6 +60,18 @@ pub struct Host {
     observers: observing::Observers,
 }
 
+impl World {
+    #[inline]
+    pub(crate) fn host(&self) -> &Host {
+        self.layers.host.get()
+    }
+
+    #[inline]
+    pub(crate) fn host_mut(&mut self) -> &mut Host {
+        self.layers.host.get_mut()
+    }
+}
+
 impl Vm {
     /// Starts on a VM whose programs have no files, network or processes, and limited time and memory.
     pub fn builder() -> Builder {
@@ -75,7 +87,7 @@ impl Vm {
     pub fn load(&mut self, name: &str) -> Result<Object> {
         let oid = self.load_reported(name).map_err(|error| self.explained(error))?;
         let world = self.machine.world_mut();
-        if world.host.is_confined {
+        if world.host().is_confined {
             // Its caches pay in a game's thousands of files, but would be a quarter of each of thousands of small VMs.
             world.loader.compiler = Default::default();
         }

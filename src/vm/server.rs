@@ -10,7 +10,7 @@ impl Vm {
     /// Binds the config's ports, and gives their addresses. Clients wait there until the game is served.
     pub fn listen(&mut self) -> Result<Vec<SocketAddr>, Error> {
         let world = self.machine.world_mut();
-        net::ports::open(world).map(|()| world.net.ports.iter().map(|port| port.address).collect())
+        net::ports::open(world).map(|()| world.net().ports.iter().map(|port| port.address).collect())
     }
 
     /// Answers requests for `/metrics` while the game is served, and gives the address that was bound.

@@ -10,7 +10,7 @@ use std::time::Duration;
 use hauki_interp::{Error, ErrorKind, Machine, Result, Value, fail};
 
 use super::Vm;
-use crate::world::{Hosted, World, budget, commands, evaluation};
+use crate::world::{Hosted, budget, commands, evaluation};
 
 /// The fuel between two looks at the clock while there are time slices.
 const SLICE_FUEL: i64 = 1 << 15;
@@ -25,8 +25,6 @@ pub type Pending = Pin<Box<dyn Future<Output = Reply> + Send>>;
 #[derive(Default)]
 pub struct Waits {
     pub slice: Option<Duration>,
-    /// Whether the evaluation under way may wait.
-    pub leave: bool,
     /// Those that the evaluation has begun. The machine may have refused the last, inside a nested call.
     begun: Vec<Wait>,
     last_key: u64,
@@ -55,7 +53,7 @@ pub struct Wait {
 }
 
 pub fn require_leave(vm: &Machine, function: &str) -> Result<()> {
-    if !vm.world().host.waits.leave {
+    if !vm.world().may_wait {
         fail!("{function}() waits, which only an async call or a timer can do.");
     }
     Ok(())
@@ -66,17 +64,18 @@ pub fn park(vm: &mut Machine, future: Pending) -> Error {
     drop_if_refused(vm);
     vm.count_outside(WAIT_BYTES);
     let player = vm.pin(vm.handle_or_zero(vm.world().commands.player));
-    let World { budget, host, .. } = vm.world_mut();
+    let (elapsed, host) = (vm.world().budget.elapsed(), vm.world_mut().host_mut());
     host.waits.last_key += 1;
-    let ticket = Ticket { key: host.waits.last_key, elapsed: budget.elapsed(), player };
+    let ticket = Ticket { key: host.waits.last_key, elapsed, player };
     host.waits.begun.push(Wait { ticket, future });
     Error::wait(ticket.key)
 }
 
 fn drop_if_refused(vm: &mut Machine) {
-    if let Some(&Wait { ticket, .. }) = vm.world().host.waits.begun.last().filter(|last| !vm.waits_for(last.ticket.key))
+    if let Some(&Wait { ticket, .. }) =
+        vm.world().host().waits.begun.last().filter(|last| !vm.waits_for(last.ticket.key))
     {
-        vm.world_mut().host.waits.begun.pop();
+        vm.world_mut().host_mut().waits.begun.pop();
         ticket.spend(vm);
     }
 }
@@ -86,9 +85,9 @@ pub fn poll(vm: &mut Machine) -> Result<()> {
     budget::poll(vm)?;
     super::observing::poll(vm)?;
     let world = vm.world();
-    let Some(slice) = world.host.waits.slice else { return Ok(()) };
+    let Some(slice) = world.host().waits.slice else { return Ok(()) };
     vm.set_fuel(SLICE_FUEL);
-    if world.host.waits.leave && world.budget.stint() >= slice { Err(park(vm, Box::pin(give_way()))) } else { Ok(()) }
+    if world.may_wait && world.budget.stint() >= slice { Err(park(vm, Box::pin(give_way()))) } else { Ok(()) }
 }
 
 /// Lets the executor run what else is ready.
@@ -114,9 +113,9 @@ pub enum Progress<T> {
 impl Vm {
     /// Lets the evaluation that `job` makes wait.
     pub(super) fn with_leave<T>(&mut self, job: impl FnOnce(&mut Self) -> T) -> T {
-        self.machine.world_mut().host.waits.leave = true;
+        self.machine.world_mut().may_wait = true;
         let result = job(self);
-        self.machine.world_mut().host.waits.leave = false;
+        self.machine.world_mut().may_wait = false;
         result
     }
 
@@ -124,7 +123,7 @@ impl Vm {
     pub(super) fn progress<T>(&mut self, result: Result<T>, call: Option<u64>) -> Progress<T> {
         drop_if_refused(&mut self.machine);
         let world = self.machine.world_mut();
-        let mut begun = std::mem::take(&mut world.host.waits.begun);
+        let mut begun = std::mem::take(&mut world.host_mut().waits.begun);
         let own =
             begun.pop_if(|last| result.as_ref().is_err_and(|error| error.kind == ErrorKind::Yield(last.ticket.key)));
         world.console.flush().ok();

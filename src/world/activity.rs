@@ -29,11 +29,24 @@ const MAX_SPANS: usize = 1_000_000;
 
 #[derive(Default)]
 pub struct Activity {
+    pub start: Start,
     pub commands: Rate,
     pub compiled_lines: Rate,
     /// See [`TOPICS`].
     pub debug_level: i64,
     trace: Option<Trace>,
+}
+
+/// When the VM started, by both of the system's clocks.
+pub struct Start {
+    pub instant: Instant,
+    pub time: jiff::Timestamp,
+}
+
+impl Default for Start {
+    fn default() -> Self {
+        Self { instant: Instant::now(), time: jiff::Timestamp::now() }
+    }
 }
 
 /// Events per second, of which those of the last quarter of an hour weigh the most.

@@ -1,11 +1,13 @@
 //! The evaluation cost: how long one call from the host, or one timer, may run.
 
 use std::cell::OnceCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use hauki_interp::{Error, Machine, Result};
 
-use super::{Hosted, World};
+use super::Hosted;
 
 /// The fuel between two looks at the clock: a few milliseconds at most.
 const FUEL: i64 = 1 << 16;
@@ -22,6 +24,8 @@ pub struct Budget {
     pub ceiling: Duration,
     /// The host's limit on all evaluations, and the waits between them.
     pub deadline: Option<Instant>,
+    /// Set by a signal's handler, and taken when the game's loop gets to that.
+    pub signal: Option<Arc<AtomicBool>>,
     /// Reading the clock would double the cost of a short call, so it is first read when someone asks.
     began: OnceCell<Instant>,
     /// How long the evaluation ran before it last waited.
@@ -33,7 +37,7 @@ pub struct Budget {
 impl Budget {
     pub fn new(limit: Duration) -> Self {
         let (earlier, restarted) = Default::default();
-        Self { limit, ceiling: Duration::MAX, deadline: None, began: OnceCell::new(), earlier, restarted }
+        Self { limit, ceiling: Duration::MAX, deadline: None, signal: None, began: OnceCell::new(), earlier, restarted }
     }
 
     /// Starts an evaluation.
@@ -87,8 +91,9 @@ pub fn spend(vm: &Machine, work: usize) -> Result<()> {
 }
 
 pub fn check(vm: &Machine) -> Result<()> {
-    let World { budget, net, .. } = vm.world();
-    if budget.left().is_zero() || net.is_signalled() && budget.spent() > LIMIT_AFTER_SIGNAL {
+    let budget = &vm.world().budget;
+    let is_signalled = budget.signal.as_ref().is_some_and(|signal| signal.load(Ordering::Relaxed));
+    if budget.left().is_zero() || is_signalled && budget.spent() > LIMIT_AFTER_SIGNAL {
         let cause = if budget.until_deadline().is_zero() { ": the time limit has passed" } else { "" };
         return Err(Error::fatal(format!("{TOO_LONG}{cause}.\n")));
     }

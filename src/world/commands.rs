@@ -8,9 +8,9 @@ use hauki_interp::{Heap, Machine, Oid, Result, Value};
 
 use super::activity::{self, Task};
 use super::objects::Objects;
+use super::roles;
 use super::{Hosted, World, calls, inventory, messages, shadows};
 use crate::config::{Config, Int, Text};
-use crate::net::users;
 
 #[derive(Default)]
 pub struct Commands {
@@ -209,7 +209,7 @@ pub fn perform(vm: &mut Machine, living: Oid, line: &str) -> Result<bool> {
     let result = as_player(vm, Some(living), |vm| {
         let name = |_: &Machine| format!("command {}", line.split(' ').next().unwrap_or_default());
         let taken = activity::span(vm, Task::Command, name, |vm| try_actions(vm, living, line))?;
-        if !taken && (vm.world().console.belongs_to(living) || users::is_connected(vm.world(), living)) {
+        if !taken && (vm.world().console.belongs_to(living) || roles::is_connected(vm.world(), living)) {
             explain_failure(vm)?;
         }
         Ok(taken)

@@ -5,8 +5,6 @@ use hauki_interp::{Error, ErrorKind, FrameView, Machine, Result, Value};
 use super::master::{self, Master};
 use super::{Hosted, World, commands, identities, migration};
 use crate::config::{Int, Text};
-use crate::efuns::probes;
-use crate::net::users;
 
 /// Runs `job` on a fresh budget, and leaves no player and no failure message behind.
 #[inline(always)]
@@ -88,7 +86,7 @@ fn tell_player(world: &mut World, error: &Error) {
         message if message.is_empty() || world.objects[player].wizard => format!("error: {error}\n"),
         message => format!("{}\n", message.trim_end_matches('\n')),
     };
-    users::connection_mut(world, player).into_iter().for_each(|connection| connection.send_text(&text));
+    (world.services().send_quietly)(world, player, &text);
 }
 
 fn tell_master(vm: &mut Machine, error: &Error, caught: bool) -> Result<Option<Value>> {
@@ -103,7 +101,7 @@ fn tell_master(vm: &mut Machine, error: &Error, caught: bool) -> Result<Option<V
 /// A mapping for each frame, outermost first.
 pub fn trace(vm: &mut Machine) -> Result<Value> {
     let describe = |frame: FrameView| {
-        let [arguments, locals] = probes::variables(vm, &frame);
+        let [arguments, locals] = (vm.world().services().frame_variables)(vm, &frame);
         let values = [("arguments", vm.new_array(&arguments)?), ("locals", vm.new_array(&locals)?)];
         Ok([&[("function", vm.new_string(&frame.code().name)?)][..], &place(vm, &frame)?, &values].concat())
     };

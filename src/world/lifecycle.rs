@@ -5,8 +5,6 @@ use hauki_interp::{Error, Machine, Oid, Result, Value, fail};
 use super::boot::Vital;
 use super::calls::{self, Apply};
 use super::{Hosted, commands, evaluation, identities, inventory, loader, promises, shadows, timers};
-use crate::efuns::editor;
-use crate::net::{sockets, users};
 
 /// A new clone of the object that `name` names. `None` if there is no such file.
 pub fn clone(vm: &mut Machine, name: Value, args: &[Value]) -> Result<Option<Oid>> {
@@ -147,7 +145,7 @@ fn condemn(vm: &mut Machine, oid: Oid, doomed: &mut Vec<Oid>) -> Result<()> {
     if object.wants_destruct_notice {
         Apply::OnDestruct.call(vm, oid, &[]).map(drop).or_else(|error| evaluation::dismiss(vm, error))?;
     }
-    editor::abandon(vm, oid).or_else(|error| evaluation::dismiss(vm, error))
+    (vm.world().services().abandon_editor)(vm, oid).or_else(|error| evaluation::dismiss(vm, error))
 }
 
 /// Takes shadows off `oid`, unless it is a shadow itself, until it finds one that is to be destructed with it.
@@ -173,7 +171,7 @@ fn disconnect(vm: &mut Machine, oid: Oid) {
         commands::set_living_name(vm, oid, None);
         timers::cancel_all(vm, oid);
         if vm.world().objects[oid].extra.as_ref().is_some_and(|extra| extra.has_had_sockets) {
-            sockets::close_all(vm, |owner| owner == oid);
+            (vm.world().services().close_sockets)(vm, oid);
         }
     }
 }
@@ -184,7 +182,7 @@ fn remove(vm: &mut Machine, oid: Oid) {
     promises::abandon(vm, oid, "destructed");
     disconnect(vm, oid);
     if vm.world().objects[oid].extra.is_some() {
-        users::forget(vm, oid);
+        (vm.world().services().close_connection)(vm, oid);
     }
     let world = vm.world_mut();
     world.objects.remove(oid);

@@ -11,7 +11,7 @@ use super::activity::{self, Task};
 use super::boot::Vital;
 use super::calls::Apply;
 use super::objects::Objects;
-use super::sources::{Parents, Prelude, Sources};
+use super::sources::{Parents, Sources};
 use super::{Hosted, MudPath, commands, identities, lifecycle, master};
 use crate::compiler::{CompileError, Compiler, Diagnostics, Parent, Program, Source};
 use crate::config::Int;
@@ -34,7 +34,7 @@ pub struct Blueprint {
 #[derive(Default)]
 pub struct Loader {
     pub compiler: Compiler,
-    pub(super) prelude: Prelude,
+
     pub(super) include_path: Vec<String>,
     /// The object whose functions every program may call.
     pub simul_efuns: Option<Oid>,
@@ -255,7 +255,7 @@ pub(super) fn register_unnamed(vm: &mut Machine, program: Arc<Program>) -> Resul
 }
 
 /// Compiles a source of the driver's own, in which a game has no say, without loading it.
-pub(super) fn compile(vm: &mut Machine, source: &Source) -> Result<Program> {
+pub fn compile(vm: &mut Machine, source: &Source) -> Result<Program> {
     match Compiler::default().compile(source, &mut Sources::built_in(vm, &mut Parents::default())) {
         Ok(compiled) => Ok(compiled.program),
         Err(CompileError::Failed(diagnostics)) => Err(refusal(vm, source, &diagnostics)),

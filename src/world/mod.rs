@@ -17,6 +17,7 @@ pub mod hiding;
 pub mod identities;
 pub mod inventory;
 pub mod jobs;
+pub mod layers;
 pub mod lifecycle;
 pub mod loader;
 pub mod master;
@@ -25,6 +26,7 @@ pub mod migration;
 pub mod objects;
 pub mod promises;
 pub mod reload;
+pub mod roles;
 pub mod shadows;
 mod sources;
 pub mod survey;
@@ -41,7 +43,7 @@ use hauki_interp::{BlueprintId, Entry, Error, Hooks, Machine, Oid, Result, Value
 
 use crate::compiler::Program;
 use crate::config::Config;
-use crate::efuns;
+
 pub use files::{Access, Files, MudPath};
 pub use master::permit;
 
@@ -51,22 +53,22 @@ pub struct World {
     pub commands: commands::Commands,
     pub config: Config,
     pub console: console::Console,
-    pub efuns: efuns::State,
     pub files: Files,
     pub hiding: hiding::Hiding,
-    pub host: crate::vm::Host,
     pub identities: identities::Identities,
     pub jobs: jobs::Jobs,
+    pub layers: layers::Layers,
     pub loader: loader::Loader,
     pub master: master::Master,
     pub migrations: migration::Migrations,
-    pub net: crate::net::Net,
     pub objects: objects::Objects,
     pub promises: promises::Promises,
     pub symbols: calls::Symbols,
     pub timers: timers::Timers,
     /// It runs a game, where an error is reported and the rest goes on.
     pub serving: bool,
+    /// Whether the evaluation under way may wait for the host.
+    pub may_wait: bool,
     pub uncaught_errors: u64,
     /// Why the fatal error that is under way was raised, if no program is at fault.
     pub stop: Option<Stop>,
@@ -79,7 +81,7 @@ pub enum Stop {
 
 impl World {
     pub const HOOKS: Hooks = Hooks {
-        poll: crate::vm::poll,
+        poll: budget::poll,
         overdraft: budget::check,
         route: calls::route,
         error: evaluation::report,
@@ -153,7 +155,9 @@ pub fn program(vm: &Machine, oid: Oid) -> Option<&Arc<Program>> {
 /// The VTable, constants and bytecode of an object's program.
 pub fn listing(vm: &Machine, oid: Oid) -> String {
     let core = Intrinsic::ALL.iter().map(|intrinsic| intrinsic.name().to_owned());
-    let names: Vec<_> = core.chain(efuns::syscalls().map(|efun| format!("SYS_{}", efun.name.to_uppercase()))).collect();
+    let names: Vec<_> = core
+        .chain(vm.syscalls()[Intrinsic::ALL.len()..].iter().map(|efun| format!("SYS_{}", efun.name.to_uppercase())))
+        .collect();
     let syscall_name = &|id: u32| names.get(id as usize).cloned().unwrap_or_else(|| id.to_string());
     program(vm, oid)
         .map(|program| Listing { assembly: &program.assembly(), syscall_name }.to_string())

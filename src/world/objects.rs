@@ -14,9 +14,9 @@ use indexmap::IndexMap;
 use super::commands::Action;
 use super::identities::Identity;
 use super::loader::Blueprint;
+use super::roles::Role;
 use super::timers::Pending;
 use super::upkeep::Upkeep;
-use crate::net::users::Role;
 
 #[derive(Default)]
 pub struct Object {

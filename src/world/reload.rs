@@ -38,7 +38,7 @@ pub fn reload(vm: &mut Machine, changed: &HashSet<String>, mut tell: impl FnMut(
         return;
     }
     programs.sort_by(|(_, a), (_, b)| (a.ancestors, &a.path).cmp(&(b.ancestors, &b.path)));
-    let leave = std::mem::take(&mut vm.world_mut().host.waits.leave);
+    let leave = std::mem::take(&mut vm.world_mut().may_wait);
     let mut failed = HashSet::default();
     for (handle, program) in &programs {
         let is_renewed = |parent: &&Program| is_made_from(parent, changed) && !failed.contains(&parent.path);
@@ -55,5 +55,5 @@ pub fn reload(vm: &mut Machine, changed: &HashSet<String>, mut tell: impl FnMut(
         }
         tell(vm, &program.path, result);
     }
-    vm.world_mut().host.waits.leave = leave;
+    vm.world_mut().may_wait = leave;
 }

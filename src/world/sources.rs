@@ -4,13 +4,12 @@ use std::io;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use hauki_interp::isa::Code;
+
 use hauki_interp::{Error, Machine, Value};
 
-use super::loader::{self, Name};
+use super::loader::Name;
 use super::{Hosted, MudPath, evaluation, master, survey};
 use crate::compiler::{Argument, Dialect, Efun, Host, Include, Parent, Program, Source, Substitute};
-use crate::efuns::{self, prelude};
 
 /// What lasts from one attempt at compiling a file to the next.
 #[derive(Default)]
@@ -23,9 +22,6 @@ pub struct Parents {
     /// who may see which names.
     pub hints: HashMap<String, String>,
 }
-
-/// The functions of the prelude that have been compiled.
-pub type Prelude = HashMap<prelude::Function, Arc<Code>>;
 
 pub struct Sources<'a> {
     pub vm: &'a mut Machine,
@@ -96,17 +92,6 @@ impl<'a> Sources<'a> {
     fn or_refuse<T: Default>(&mut self, answer: Result<T, Error>) -> T {
         answer.map_err(|error| self.failure = Some(error)).unwrap_or_default()
     }
-
-    fn compiled(&mut self, function: prelude::Function) -> Option<Arc<Code>> {
-        if let Some(code) = self.vm.world().loader.prelude.get(&function) {
-            return Some(code.clone());
-        }
-        let compiled = loader::compile(self.vm, &Source::new("/__prelude.lpc", function.source())).map(Some);
-        let program = self.or_refuse(compiled)?;
-        let code = program.own_code().find(|code| &*code.name == function.name)?;
-        self.vm.world_mut().loader.prelude.insert(function, code.clone());
-        Some(code.clone())
-    }
 }
 
 impl Host for Sources<'_> {
@@ -175,27 +160,16 @@ impl Host for Sources<'_> {
     }
 
     fn efun(&self, name: &str) -> Option<Efun<'_>> {
-        let host = &self.vm.world().host;
-        if host.is_confined && efuns::reaches_outside(name, self.vm.world().files.has_root()) {
-            return None;
-        }
-        if let Some(function) = host.functions.declaration(name) {
-            return Some(function);
-        }
-        Some(Efun { signature: efuns::named(name)?.signature, syscall: efuns::syscall_id(name).unwrap_or_default() })
+        (self.vm.world().services().efun)(self.vm, name)
     }
 
     fn efun_names(&self) -> Vec<&str> {
-        let efuns = efuns::FAMILIES.iter().flat_map(|family| family.efuns).map(efuns::Declaration::name);
-        efuns.chain(self.vm.world().host.functions.names()).filter(|name| self.efun(name).is_some()).collect()
+        (self.vm.world().services().efun_names)(self.vm).into_iter().filter(|name| self.efun(name).is_some()).collect()
     }
 
     fn substitute(&mut self, name: &str, arguments: Option<&[Argument]>) -> Option<Substitute> {
-        if let Some(syscall) = arguments.and_then(|arguments| efuns::shortcut(name, arguments)) {
-            return Some(Substitute::Syscall(syscall));
-        }
-        let code = self.compiled(prelude::Function::find(name, arguments)?)?;
-        Some(Substitute::Code(prelude::for_site(&code, arguments)))
+        let found = (self.vm.world().services().substitute)(self.vm, name, arguments);
+        self.or_refuse(found)
     }
 
     fn may_override(&mut self, file: &str, name: &str, compiling: &str) -> bool {

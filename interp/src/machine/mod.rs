@@ -3,6 +3,7 @@
 mod calls;
 mod context;
 mod entry;
+mod erased;
 mod fast_paths;
 mod forwarding;
 mod frame;
@@ -12,10 +13,11 @@ mod suspension;
 mod unwind;
 
 use alloc::{boxed::Box, string::String, vec::Vec};
-use core::any::{Any, TypeId};
+use core::any::Any;
 use core::ops::{Deref, DerefMut};
 
 pub(crate) use calls::Callee;
+pub use erased::Erased;
 pub(crate) use forwarding::Forwarding;
 pub use frame::{Frame, FrameView};
 pub(crate) use interpreter::Start;
@@ -42,9 +44,7 @@ pub struct Machine {
     pub(crate) ivt: Box<[Syscall]>,
     pub(crate) registry: Registry,
     pub(crate) hooks: Hooks,
-    host: Box<dyn Any + Send>,
-    /// That of the host's state, kept here to save each syscall a virtual call.
-    host_type: TypeId,
+    host: Erased,
     tier: Option<Box<dyn Tier>>,
     /// The tier has been lent since it was last told that nothing runs, and so may have code to free.
     tier_has_worked: bool,
@@ -90,8 +90,7 @@ impl Machine {
             ivt: crate::ops::core_syscalls().chain(syscalls).collect(),
             registry: Registry::default(),
             hooks,
-            host_type: (*host).type_id(),
-            host,
+            host: Erased::new(host),
             tier: None,
             tier_has_worked: false,
             threshold: i32::MAX,
@@ -115,9 +114,7 @@ impl Machine {
     /// If `T` is not the type of [`Setup::host`].
     #[inline]
     pub fn host<T: Any>(&self) -> &T {
-        assert!(self.host_type == TypeId::of::<T>(), "the host's state has another type");
-        // SAFETY: the type was just checked.
-        unsafe { &*(&raw const *self.host).cast() }
+        self.host.get()
     }
 
     #[inline]
@@ -128,9 +125,7 @@ impl Machine {
     /// The heap and the host's state together.
     #[inline]
     pub fn split<T: Any>(&mut self) -> (&mut Heap, &mut T) {
-        self.host::<T>();
-        // SAFETY: `host` has just checked the type.
-        (&mut self.heap, unsafe { &mut *(&raw mut *self.host).cast() })
+        (&mut self.heap, self.host.get_mut())
     }
 
     /// The IVT.

@@ -63,7 +63,7 @@ fn ask_master(vm: &mut Machine, action: &str, details: &[Value]) -> Result<()> {
 }
 
 fn slot(vm: &mut Machine, handle: i64) -> Option<&mut Option<Open>> {
-    vm.world_mut().efuns.databases.0.get_mut(usize::try_from(handle).ok()?.checked_sub(1)?)
+    vm.world_mut().efuns_mut().databases.0.get_mut(usize::try_from(handle).ok()?.checked_sub(1)?)
 }
 
 /// The database of the first argument, once the master has allowed `action`.
@@ -82,7 +82,7 @@ fn db_connect(vm: &mut Machine, args: &Args) -> Result<Value> {
     args.str(vm, 0).and(args.str(vm, 1)).and(args.int(vm, 3))?;
     let user = if args.has(2) { args.str(vm, 2).map(|_| args[2])? } else { vm.new_string("")? };
     ask_master(vm, "connect", &[args[1], args[0], user])?;
-    let Databases(slots) = &vm.world().efuns.databases;
+    let Databases(slots) = &vm.world().efuns().databases;
     let free = slots.iter().position(Option::is_none).unwrap_or(slots.len());
     if free == MAX_OPEN {
         fail!("Too many open databases: the limit is {MAX_OPEN}.");
@@ -91,7 +91,7 @@ fn db_connect(vm: &mut Machine, args: &Args) -> Result<Value> {
         Ok(database) => Shared(Arc::new(Mutex::new(database))),
         Err(text) => return vm.new_string(&text),
     };
-    let Databases(slots) = &mut vm.world_mut().efuns.databases;
+    let Databases(slots) = &mut vm.world_mut().efuns_mut().databases;
     slots.resize_with(slots.len().max(free + 1), || None);
     slots[free] = Some(Open { database, result: Table::default() });
     Ok(vm.new_int(free as i64 + 1))
@@ -136,7 +136,7 @@ fn async_db_exec(vm: &mut Machine, args: &Args) -> Result<Value> {
 fn db_fetch(vm: &mut Machine, args: &Args) -> Result<Value> {
     let number = args.int(vm, 1)?;
     let index = open(vm, args, "fetch", &[])?.0 as usize - 1;
-    let result = vm.world().efuns.databases.0[index].as_ref().map(|open| &open.result);
+    let result = vm.world().efuns().databases.0[index].as_ref().map(|open| &open.result);
     let row = result.zip(usize::try_from(number).ok()).map_or(&[][..], |(result, number)| result.row(number));
     let value = |cell: &Cell| match cell {
         Cell::Null => Ok(Value::NIL),
@@ -159,6 +159,6 @@ fn db_close(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn db_status(vm: &mut Machine, _: &Args) -> Result<Value> {
-    let handles = (1..).zip(&vm.world().efuns.databases.0).filter(|(_, slot)| slot.is_some());
+    let handles = (1..).zip(&vm.world().efuns().databases.0).filter(|(_, slot)| slot.is_some());
     vm.new_string(&handles.map(|(handle, _)| format!("Handle: {handle} (SQLite3)\n")).collect::<String>())
 }

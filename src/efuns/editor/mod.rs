@@ -15,8 +15,8 @@ use hauki_interp::isa::Origin;
 use hauki_interp::{Args, Error, Machine, Oid, Result, Value, fail};
 
 use super::parser::Member;
-use crate::net::users::is_connected;
 use crate::world::calls::call_named;
+use crate::world::roles::is_connected;
 use crate::world::{Access, Hosted, messages};
 use session::{Mode, Session};
 
@@ -73,11 +73,11 @@ struct Desk {
 pub struct State(HashMap<Oid, Desk>);
 
 fn sessions(vm: &mut Machine) -> &mut HashMap<Oid, Desk> {
-    &mut vm.world_mut().efuns.editor.0
+    &mut vm.world_mut().efuns_mut().editor.0
 }
 
 fn desk(vm: &Machine, owner: Oid) -> Option<&Desk> {
-    vm.world().efuns.editor.0.get(&owner)
+    vm.world().efuns().editor.0.get(&owner)
 }
 
 fn mode(vm: &Machine, owner: Oid) -> Option<(Mode, usize)> {

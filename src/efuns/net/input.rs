@@ -2,8 +2,8 @@
 
 use hauki_interp::{Args, Machine, Result, Value, fail};
 
-use crate::efuns::Codec;
 use crate::efuns::calls::function;
+use crate::formats::Codec;
 use crate::net::users::{self, Connection, Mode};
 use crate::world::Hosted;
 use crate::world::callbacks::Callback;

@@ -46,12 +46,12 @@ fn sys_network_ports(vm: &mut Machine, _: &Args) -> Result<Value> {
             port.tls.is_some().into(),
         ])
     };
-    vm.new_array(&vm.world().net.ports.iter().map(describe).collect::<Result<Vec<_>>>()?)
+    vm.new_array(&vm.world().net().ports.iter().map(describe).collect::<Result<Vec<_>>>()?)
 }
 
 fn sys_reload_tls(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (slot, world) = (args.int(vm, 0)?, vm.world());
-    let open = world.net.ports.iter().find(|open| open.port.slot as i64 == slot);
+    let open = world.net().ports.iter().find(|open| open.port.slot as i64 == slot);
     let Some((open, files)) = open.and_then(|open| Some((open, open.port.tls.as_ref()?))) else {
         fail!("sys_reload_tls(): external_port_{slot} is no port with TLS.");
     };
@@ -62,7 +62,7 @@ fn sys_reload_tls(vm: &mut Machine, args: &Args) -> Result<Value> {
 }
 
 fn network_stats(vm: &mut Machine, _: &Args) -> Result<Value> {
-    let net = &vm.world().net;
+    let net = vm.world().net();
     let ports = net.ports.iter().map(|open| (format!("port {}", open.port.number), open.traffic));
     let mut figures = indexmap::IndexMap::<String, u64>::new();
     for (place, Traffic { incoming, outgoing }) in ports.chain([("sockets".into(), net.sockets.traffic)]) {
@@ -78,7 +78,7 @@ fn network_stats(vm: &mut Machine, _: &Args) -> Result<Value> {
 }
 
 fn dump_file_descriptors(vm: &mut Machine, _: &Args) -> Result<Value> {
-    let net = &vm.world().net;
+    let net = vm.world().net();
     let line = |kind, address: Option<_>, holder: Option<_>| {
         let holder = holder.map(|oid| world::object_name(vm, oid)).unwrap_or_default();
         format!("{kind:<10} {:<45} {holder}", address.map(show_address).unwrap_or_default()).trim_end().to_owned()

@@ -7,7 +7,7 @@ use hauki_interp::isa::Origin;
 use hauki_interp::{Args, Error, Machine, Result, Value, View, fail};
 
 use crate::efuns::calls::function;
-use crate::efuns::save_value;
+use crate::formats::save::save_value;
 use crate::net::sockets::{self, Entry, Failure, Mode, Occasion, show_address};
 use crate::net::{ports, users};
 use crate::world::callbacks::Callback;
@@ -85,7 +85,7 @@ fn descriptor(vm: &Machine, args: &Args) -> Result<usize> {
 }
 
 fn entry(vm: &Machine, descriptor: usize) -> Result<&Entry, Failure> {
-    vm.world().net.sockets.get(descriptor)
+    vm.world().net().sockets.get(descriptor)
 }
 
 /// Asks the master, and a script has none to say yes.
@@ -163,7 +163,7 @@ fn bind(vm: &mut Machine, args: &Args) -> Outcome {
             args.int(vm, 1)?.try_into().map_err(|_| Failure::Bind)?,
         ),
     };
-    vm.world_mut().net.with_socket(descriptor, |socket, _| socket.bind(address))?;
+    vm.world_mut().net_mut().with_socket(descriptor, |socket, _| socket.bind(address))?;
     SUCCESS
 }
 
@@ -178,7 +178,7 @@ fn listen(vm: &mut Machine, args: &Args) -> Outcome {
         tls = Some(sockets::acceptor(&certificate, &key).map_err(|cause| cannot_listen("TLS", cause))?);
         check_owner(vm, descriptor)?;
     }
-    vm.world_mut().net.with_socket(descriptor, |socket, _| socket.listen(tls))?;
+    vm.world_mut().net_mut().with_socket(descriptor, |socket, _| socket.listen(tls))?;
     set_callbacks(vm, descriptor, &[Occasion::Read], args.rest(1))?;
     SUCCESS
 }
@@ -207,7 +207,7 @@ fn connect(vm: &mut Machine, args: &Args) -> Outcome {
     check_callbacks(vm, args, 2)?;
     let address = parse_address(args.str(vm, 1)?);
     let (descriptor, address) = (own(vm, args, address.ok())?, address?);
-    let net = &mut vm.world_mut().net;
+    let net = vm.world_mut().net_mut();
     let tls = net.tls_client(descriptor, address)?;
     net.with_socket(descriptor, |socket, _| socket.connect(address, tls))?;
     set_callbacks(vm, descriptor, &ALL_OCCASIONS[..2], args.rest(2))?;
@@ -219,7 +219,7 @@ fn write(vm: &mut Machine, args: &Args) -> Outcome {
     let descriptor = own(vm, args, address.and_then(Result::ok))?;
     let mode = entry(vm, descriptor)?.socket.mode;
     let bytes = encode(vm, mode, args[1])?;
-    vm.world_mut().net.with_socket(descriptor, |socket, traffic| match (mode.is_datagram(), address) {
+    vm.world_mut().net_mut().with_socket(descriptor, |socket, traffic| match (mode.is_datagram(), address) {
         (true, address) => socket.send_to(&bytes, address.ok_or(Failure::NoAddress)??, traffic),
         (false, None) => socket.write(bytes, traffic),
         (false, Some(_)) => Err(Failure::BadAddress),
@@ -251,13 +251,13 @@ fn close(vm: &mut Machine, args: &Args) -> Outcome {
 fn release(vm: &mut Machine, args: &Args) -> Outcome {
     let (heir, offer) = (args.object(vm, 1)?, function(vm, args, 2)?);
     let descriptor = own(vm, args, None)?;
-    let entry = vm.world_mut().net.sockets.get_mut(descriptor)?;
+    let entry = vm.world_mut().net_mut().sockets.get_mut(descriptor)?;
     if entry.heir.is_some() {
         return Err(Failure::Released.into());
     }
     entry.heir = Some(heir);
     let result = calls::call_back(vm, heir, offer, &[args[0], args[1]], Origin::Timer);
-    let is_left = vm.world_mut().net.sockets.get_mut(descriptor).is_ok_and(|entry| entry.heir.take().is_some());
+    let is_left = vm.world_mut().net_mut().sockets.get_mut(descriptor).is_ok_and(|entry| entry.heir.take().is_some());
     result?;
     if is_left { Err(Failure::NotReleased.into()) } else { SUCCESS }
 }
@@ -266,10 +266,11 @@ fn acquire(vm: &mut Machine, args: &Args) -> Outcome {
     check_callbacks(vm, args, 1)?;
     let (descriptor, this) = (permitted(vm, args, None)?, vm.this_object());
     let world = vm.world_mut();
-    let entry = world.net.sockets.get_mut(descriptor)?;
+    let entry = world.net_mut().sockets.get_mut(descriptor)?;
     entry.heir.ok_or(Failure::NotReleased)?;
-    entry.owner = entry.heir.take_if(|heir| Some(*heir) == this).ok_or(Failure::Security)?;
-    world.objects[entry.owner].extra_mut().has_had_sockets = true;
+    let owner = entry.heir.take_if(|heir| Some(*heir) == this).ok_or(Failure::Security)?;
+    entry.owner = owner;
+    world.objects[owner].extra_mut().has_had_sockets = true;
     set_callbacks(vm, descriptor, ALL_OCCASIONS, args.rest(1))?;
     SUCCESS
 }
@@ -294,7 +295,7 @@ fn external_start(vm: &mut Machine, args: &Args) -> Outcome {
     });
     let mut command = Command::new(program);
     command.args(arguments);
-    for (name, value) in &vm.world().efuns.os_environment {
+    for (name, value) in &vm.world().efuns().os_environment {
         match value {
             Some(value) => command.env(name, value),
             None => command.env_remove(name),
@@ -309,7 +310,9 @@ fn socket_address(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (world, is_local) = (vm.world(), args.int(vm, 1)? != 0);
     let address = match vm.object(args[0]) {
         Some(user) => match users::connection(world, user) {
-            Some(connection) => Some(if is_local { world.net.ports[connection.port].address } else { connection.peer }),
+            Some(connection) => {
+                Some(if is_local { world.net().ports[connection.port].address } else { connection.peer })
+            }
             None => return Ok(Value::NIL),
         },
         None => match entry(vm, descriptor(vm, args)?) {
@@ -329,7 +332,7 @@ const KEY: i64 = 4;
 fn set_option(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (descriptor, option, this) = (descriptor(vm, args)?, args.int(vm, 1)?, vm.this_object());
     let (heap, world) = vm.split::<world::World>();
-    let Some(entry) = world.net.sockets.get_mut(descriptor).ok().filter(|entry| Some(entry.owner) == this) else {
+    let Some(entry) = world.net_mut().sockets.get_mut(descriptor).ok().filter(|entry| Some(entry.owner) == this) else {
         fail!("Bad socket descriptor: {}", args.int(heap, 0)?);
     };
     match option {
@@ -370,7 +373,7 @@ fn socket_status(vm: &mut Machine, args: &Args) -> Result<Value> {
             vm.handle_or_zero(entry.map(|entry| entry.owner)),
         ])
     };
-    let mut all = vm.world().net.sockets.all().enumerate();
+    let mut all = vm.world().net().sockets.all().enumerate();
     if args.has(0) {
         return all.nth(descriptor(vm, args)?).map_or(Ok(Value::ZERO), describe);
     }

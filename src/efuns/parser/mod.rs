@@ -57,11 +57,11 @@ pub struct State {
 
 #[inline]
 fn state(vm: &Machine) -> &State {
-    &vm.world().efuns.parser
+    &vm.world().efuns().parser
 }
 
 fn state_mut(vm: &mut Machine) -> &mut State {
-    &mut vm.world_mut().efuns.parser
+    &mut vm.world_mut().efuns_mut().parser
 }
 
 /// What a function without arguments gives, or 0 if the object lacks it.

@@ -15,13 +15,11 @@ pub(super) mod sscanf;
 pub(super) mod strings;
 mod width;
 
-use hauki_interp::{Args, Heap, Machine, Result, Text, Value, fail};
+use hauki_interp::{Args, Heap, Machine, Result, Text, Value};
 
+use crate::formats::{check_length, check_walk};
 use crate::world::World;
 use cache::Cache;
-
-/// How many containers, one inside another, can be written as text or read from it.
-const MAX_DEPTH: usize = 100;
 
 /// What these efuns keep between calls.
 #[derive(Default)]
@@ -37,7 +35,7 @@ pub struct State {
 #[inline(always)]
 fn split(vm: &mut Machine) -> (&mut Heap, &mut State) {
     let (heap, world) = vm.split::<World>();
-    (heap, &mut world.efuns.text)
+    (heap, &mut world.efuns_mut().text)
 }
 
 /// Argument `index`, a string.
@@ -67,21 +65,4 @@ impl Scratch {
         }
         result
     }
-}
-
-/// Refuses text that could not become a string, before it is built.
-#[inline(always)]
-fn check_length(heap: &Heap, bytes: usize) -> Result<()> {
-    if bytes > heap.limits().string_bytes as usize {
-        fail!("String too long: the limit is {} bytes.", heap.limits().string_bytes);
-    }
-    Ok(())
-}
-
-/// Stops a walk over a value that is too deep, holds itself, or has given too much text.
-fn check_walk(heap: &Heap, depth: usize, bytes: usize) -> Result<()> {
-    if depth > MAX_DEPTH {
-        fail!("Value nested too deep: it holds itself, or has more than {MAX_DEPTH} levels.");
-    }
-    check_length(heap, bytes)
 }

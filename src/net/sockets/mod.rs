@@ -19,7 +19,7 @@ pub use socket::{Mode, Socket};
 use super::link::Traffic;
 use super::reactor::Token;
 use super::{Net, tls};
-use crate::efuns::restore_value;
+use crate::formats::save::restore_value;
 use crate::world::callbacks::Callback;
 use crate::world::{Hosted, evaluation};
 use socket::{Data, News};
@@ -114,13 +114,13 @@ impl Net {
 fn add(vm: &mut Machine, make: impl FnOnce(&mut Net, Waker) -> Result<Socket, Failure>) -> Result<usize, Failure> {
     let owner = vm.this_object().ok_or(Failure::Security)?;
     let world = vm.world_mut();
-    let descriptor = world.net.sockets.all().take_while(Option::is_some).count();
+    let descriptor = world.net().sockets.all().take_while(Option::is_some).count();
     if descriptor >= MAX_SOCKETS {
         return Err(Failure::NoSockets);
     }
-    let waker = world.net.reactor().map_err(|_| Failure::Socket)?.waker(Token::Socket(descriptor));
-    let socket = make(&mut world.net, waker)?;
-    let entries = &mut world.net.sockets.entries;
+    let waker = world.net_mut().reactor().map_err(|_| Failure::Socket)?.waker(Token::Socket(descriptor));
+    let socket = make(world.net_mut(), waker)?;
+    let entries = &mut world.net_mut().sockets.entries;
     entries.resize_with(entries.len().max(descriptor + 1), || None);
     let entry = Entry { socket, owner, callbacks: Default::default(), tls: TlsOptions::default(), heir: None };
     entries[descriptor] = Some(Box::new(entry));
@@ -157,7 +157,7 @@ pub fn spawn(vm: &mut Machine, command: Command) -> Result<usize, Failure> {
 }
 
 pub fn set_callback(vm: &mut Machine, descriptor: usize, occasion: Occasion, callback: Option<Callback>) {
-    let old = match vm.world_mut().net.sockets.get_mut(descriptor) {
+    let old = match vm.world_mut().net_mut().sockets.get_mut(descriptor) {
         Ok(entry) => std::mem::replace(&mut entry.callbacks[occasion as usize], callback),
         Err(_) => callback,
     };
@@ -166,15 +166,15 @@ pub fn set_callback(vm: &mut Machine, descriptor: usize, occasion: Occasion, cal
 
 /// Frees a descriptor. What has been written is still sent.
 pub fn close(vm: &mut Machine, descriptor: usize) {
-    end(&mut vm.world_mut().net, descriptor);
-    if let Some(entry) = vm.world_mut().net.sockets.entries.get_mut(descriptor).and_then(Option::take) {
+    end(vm.world_mut().net_mut(), descriptor);
+    if let Some(entry) = vm.world_mut().net_mut().sockets.entries.get_mut(descriptor).and_then(Option::take) {
         entry.callbacks.into_iter().flatten().for_each(|callback| callback.release(vm));
     }
 }
 
 pub fn close_all(vm: &mut Machine, is_owner: impl Fn(Oid) -> bool) {
-    for descriptor in 0..vm.world().net.sockets.entries.len() {
-        if vm.world().net.sockets.get(descriptor).is_ok_and(|entry| is_owner(entry.owner)) {
+    for descriptor in 0..vm.world().net().sockets.entries.len() {
+        if vm.world().net().sockets.get(descriptor).is_ok_and(|entry| is_owner(entry.owner)) {
             close(vm, descriptor);
         }
     }
@@ -194,7 +194,7 @@ pub fn show_address(address: SocketAddr) -> String {
 
 /// Tells a socket's owner one piece of news, if there is any.
 pub(super) fn attend(vm: &mut Machine, descriptor: usize) {
-    let net = &mut vm.world_mut().net;
+    let net = vm.world_mut().net_mut();
     let Ok(Poll::Ready(Some(news))) = net.with_socket(descriptor, |socket, traffic| Ok(socket.poll(traffic))) else {
         return;
     };
@@ -207,7 +207,7 @@ pub(super) fn attend(vm: &mut Machine, descriptor: usize) {
         end(net, descriptor);
     }
     evaluation::run(vm, |vm| {
-        let entry = vm.world().net.sockets.get(descriptor).ok();
+        let entry = vm.world().net().sockets.get(descriptor).ok();
         let Some(callback) = entry.and_then(|entry| entry.callbacks[occasion as usize].as_ref()) else { return Ok(()) };
         let (callback, mut args) = (callback.lend(vm), vec![vm.new_int(descriptor as i64)]);
         if let News::Data(data, sender) = news {
@@ -216,7 +216,7 @@ pub(super) fn attend(vm: &mut Machine, descriptor: usize) {
         }
         callback.call(vm, &args).map(drop)
     });
-    if vm.world().net.sockets.get(descriptor).is_ok_and(|entry| entry.socket.has_ended()) {
+    if vm.world().net().sockets.get(descriptor).is_ok_and(|entry| entry.socket.has_ended()) {
         close(vm, descriptor);
     }
 }

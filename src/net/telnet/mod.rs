@@ -11,6 +11,7 @@ pub const SE: u8 = 240;
 pub const NOP: u8 = 241;
 const AYT: u8 = 246;
 const ERASE_CHARACTER: u8 = 247;
+const ERASE_LINE: u8 = 248;
 pub const GA: u8 = 249;
 pub const SB: u8 = 250;
 const WILL: u8 = 251;
@@ -110,6 +111,7 @@ impl Telnet {
             SB => return State::Payload,
             IAC => text.push(IAC),
             ERASE_CHARACTER => text.push(0x08),
+            ERASE_LINE => text.truncate(memchr::memrchr2(b'\r', b'\n', text).map_or(0, |end| end + 1)),
             AYT => self.send_text(b"\n[-Yes-]\n", wire),
             _ => {}
         }
@@ -251,6 +253,12 @@ mod tests {
             let whole = hear(&mut Telnet::default(), bytes.chunks(40));
             assert_eq!(hear(&mut Telnet::default(), bytes.chunks(random.usize(1..8))), whole);
         }
+    }
+
+    #[test]
+    fn erase_line_leaves_the_lines_before() {
+        let bytes = [&b"look\r\nqui"[..], &[IAC, ERASE_LINE], b"east"].concat();
+        assert_eq!(hear(&mut Telnet::default(), bytes.chunks(3)).0, b"look\r\neast");
     }
 
     #[test]

@@ -7,14 +7,14 @@ use hauki_interp::{Machine, Oid, Result, Value};
 use super::turns::Received;
 use super::{Id, Mode, apply, connection_mut, show_snooper, user_of};
 use crate::config::Int;
-use crate::efuns::{editor, restore_value};
+use crate::formats::save::restore_value;
 use crate::net::telnet::{self, Telnet};
 use crate::world::{Hosted, commands, evaluation, messages};
 
 const ESCAPE: char = '\x1b';
 
 pub fn perform(vm: &mut Machine, id: Id, received: Received) {
-    let users = &mut vm.world_mut().net.users;
+    let users = &mut vm.world_mut().net_mut().users;
     users.commands += 1;
     users.get_mut(id).into_iter().for_each(|connection| connection.last_input = Instant::now());
     let wants_prompt = matches!(received, Received::Line(_) | Received::Key(_));
@@ -66,10 +66,10 @@ fn take_line(vm: &mut Machine, user: Oid, mut line: String) -> Result<()> {
         }
     }
     let Some(connection) = super::connection(vm.world(), user) else { return Ok(()) };
-    let is_editing = editor::prompt(vm, user).is_some();
+    let is_editing = (vm.world().services().editor_prompt)(vm, user).is_some();
     match line.strip_prefix('!') {
         Some(command) if is_editing => take_command(vm, user, command),
-        None if is_editing => editor::input(vm, user, &line),
+        None if is_editing => (vm.world().services().editor_input)(vm, user, &line),
         Some(command) if connection.reader.is_some() && !connection.mode.is_literal => take_command(vm, user, command),
         _ if answer(vm, user, &line)? => Ok(()),
         _ => take_command(vm, user, &line),
@@ -105,7 +105,7 @@ fn prompt(vm: &mut Machine, user: Oid) -> Result<()> {
     let Some(connection) = connection_mut(vm.world_mut(), user) else { return Ok(()) };
     connection.announce_mode();
     if connection.reader.is_none() {
-        let editors = editor::prompt(vm, user);
+        let editors = (vm.world().services().editor_prompt)(vm, user);
         if editors.is_some() || apply(vm, user, "write_prompt", &[])?.is_none() {
             let text = vm.new_string(editors.unwrap_or("> "))?;
             messages::tell(vm, user, text)?;

@@ -9,7 +9,7 @@ use hauki_interp::Oid;
 use tokio::io::ReadBuf;
 
 use super::input::Input;
-use crate::efuns::Codec;
+use crate::formats::Codec;
 use crate::net::link::{Link, Traffic};
 use crate::net::telnet::{self, Notice, Side, Telnet};
 use crate::world::callbacks::Callback;

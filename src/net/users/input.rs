@@ -1,6 +1,6 @@
 //! Cutting what a client has sent into lines, keys or messages.
 
-use crate::efuns::Codec;
+use crate::formats::Codec;
 use crate::net::link::IDLE_BUFFER;
 
 /// A longer line is refused.

@@ -24,24 +24,12 @@ use super::ports::Arrival;
 use super::reactor::Token;
 use super::{Net, names};
 use crate::config::Int;
-use crate::efuns::editor;
+
 use crate::world::calls::Apply;
 use crate::world::commands::as_player;
+pub(super) use crate::world::roles::Id;
+use crate::world::roles::{Role, id_of, is_connected, role, role_mut};
 use crate::world::{Hosted, World, calls, evaluation, master, shadows};
-
-/// Ascending in order of arrival.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Id(u64);
-
-/// An object's part in connections.
-#[derive(Default)]
-pub struct Role {
-    connection: Option<Id>,
-    /// It has a connection, or had one until that was lost.
-    pub is_user: bool,
-    /// The connection that it snoops on, if that is still open.
-    snooped: Option<Id>,
-}
 
 #[derive(Default)]
 pub struct Users {
@@ -104,36 +92,22 @@ impl Net {
     }
 }
 
-#[inline]
-pub fn role(world: &World, oid: Oid) -> Option<&Role> {
-    world.objects[oid].extra.as_ref().map(|extra| &extra.role)
-}
-
-fn role_mut(world: &mut World, oid: Oid) -> &mut Role {
-    &mut world.objects[oid].extra_mut().role
-}
-
-#[inline]
-fn id_of(world: &World, oid: Oid) -> Option<Id> {
-    role(world, oid)?.connection
-}
-
-#[inline]
-pub fn is_connected(world: &World, oid: Oid) -> bool {
-    id_of(world, oid).is_some()
-}
-
 pub fn connection(world: &World, oid: Oid) -> Option<&Connection> {
-    world.net.users.connections.get(&id_of(world, oid)?).map(Box::as_ref)
+    world.net().users.connections.get(&id_of(world, oid)?).map(Box::as_ref)
 }
 
 pub fn connection_mut(world: &mut World, oid: Oid) -> Option<&mut Connection> {
-    world.net.writable(id_of(world, oid)?)
+    let id = id_of(world, oid)?;
+    world.net_mut().writable(id)
+}
+
+pub fn flush_all(world: &mut World) {
+    world.net_mut().flush_all();
 }
 
 /// Sends an object's output now, rather than at the end of the turn.
 pub fn flush(world: &mut World, oid: Oid) {
-    id_of(world, oid).into_iter().for_each(|id| world.net.flush(id));
+    id_of(world, oid).into_iter().for_each(|id| world.net_mut().flush(id));
 }
 
 /// Sends a string or a buffer to an object's client, if it has one, and shows it to its shadows and its snooper.
@@ -156,6 +130,10 @@ pub fn send(vm: &mut Machine, oid: Oid, message: Value) -> Result<()> {
     snooper.map_or(Ok(()), |snooper| show_snooper(vm, snooper, message))
 }
 
+pub fn send_quietly(world: &mut World, oid: Oid, text: &str) {
+    connection_mut(world, oid).into_iter().for_each(|connection| connection.send_text(text));
+}
+
 fn show_snooper(vm: &mut Machine, snooper: Oid, text: Value) -> Result<()> {
     if vm.world().config.flag(Int::ReceiveSnoop) {
         return apply(vm, snooper, "receive_snoop", &[text]).map(drop);
@@ -173,7 +151,7 @@ fn show_snooper(vm: &mut Machine, snooper: Oid, text: Value) -> Result<()> {
 
 /// The user that an object snoops on.
 pub fn snooped_by(world: &World, snooper: Oid) -> Option<Oid> {
-    Some(world.net.users.connections.get(&role(world, snooper)?.snooped?)?.user)
+    Some(world.net().users.connections.get(&role(world, snooper)?.snooped?)?.user)
 }
 
 /// Has `snooper` watch a connected user, or nobody. It fails if that would close a ring.
@@ -183,10 +161,10 @@ pub fn snoop(world: &mut World, snooper: Oid, user: Option<Oid>) -> bool {
     }
     let id = user.and_then(|user| id_of(world, user));
     let before = std::mem::replace(&mut role_mut(world, snooper).snooped, id);
-    if let Some(connection) = before.and_then(|id| world.net.users.get_mut(id)) {
+    if let Some(connection) = before.and_then(|id| world.net_mut().users.get_mut(id)) {
         connection.snooper = None;
     }
-    if let Some(rival) = id.and_then(|id| world.net.users.get_mut(id)?.snooper.replace(snooper)) {
+    if let Some(rival) = id.and_then(|id| world.net_mut().users.get_mut(id)?.snooper.replace(snooper)) {
         role_mut(world, rival).snooped = None;
     }
     true
@@ -200,7 +178,7 @@ pub fn transfer(world: &mut World, from: Oid, to: Oid) {
     let own = snooped_by(world, to);
     snoop(world, to, None);
     *role_mut(world, to) = Role { connection: Some(id), is_user: true, snooped: None };
-    world.net.users.get_mut(id).into_iter().for_each(|connection| connection.user = to);
+    world.net_mut().users.get_mut(id).into_iter().for_each(|connection| connection.user = to);
     snoop(world, to, snooped.or(own));
     if world.commands.player == Some(from) {
         world.commands.player = Some(to);
@@ -213,12 +191,12 @@ fn apply(vm: &mut Machine, oid: Oid, name: &str, args: &[Value]) -> Result<Optio
 }
 
 fn user_of(vm: &Machine, id: Id) -> Option<Oid> {
-    vm.world().net.users.connections.get(&id).map(|connection| connection.user)
+    vm.world().net().users.connections.get(&id).map(|connection| connection.user)
 }
 
 /// Asks the master for the object of a new client, and calls that object's `logon()`.
 pub(super) fn welcome(vm: &mut Machine, Arrival { stream, protocol, peer, port, seat }: Arrival) {
-    let net = &mut vm.world_mut().net;
+    let net = vm.world_mut().net_mut();
     net.users.arrivals += 1;
     let (id, number) = (Id(net.users.arrivals), net.ports[port].port.number);
     tracing::debug!(%peer, port = number, "connected");
@@ -231,8 +209,8 @@ pub(super) fn welcome(vm: &mut Machine, Arrival { stream, protocol, peer, port, 
         vm.hold(host);
         let world = vm.world_mut();
         let own = role_mut(world, host).connection.replace(id);
-        world.net.users.connections.insert(id, Box::new(Connection::new(host, link, protocol, peer, port)));
-        world.net.users.ids.insert(id);
+        world.net_mut().users.connections.insert(id, Box::new(Connection::new(host, link, protocol, peer, port)));
+        world.net_mut().users.ids.insert(id);
         protocols::offer(world, id);
         let args = |_: &Machine| Ok(vec![Value::small(number.into())]);
         let answer = as_player(vm, Some(host), |vm| master::consult(vm, "connect", args));
@@ -251,7 +229,7 @@ pub(super) fn welcome(vm: &mut Machine, Arrival { stream, protocol, peer, port, 
     if accepted != Some(true) {
         return;
     }
-    names::name_peer(&mut vm.world_mut().net, id, peer.ip());
+    names::name_peer(vm.world_mut().net_mut(), id, peer.ip());
     let logged_on = evaluation::run(vm, |vm| {
         let Some(user) = user_of(vm, id) else { return Ok(()) };
         match as_player(vm, Some(user), |vm| apply(vm, user, "logon", &[]))? {
@@ -260,7 +238,7 @@ pub(super) fn welcome(vm: &mut Machine, Arrival { stream, protocol, peer, port, 
         }
     });
     match logged_on {
-        Some(()) => vm.world_mut().net.users.wake(id),
+        Some(()) => vm.world_mut().net_mut().users.wake(id),
         None => close(vm, id),
     }
 }
@@ -268,13 +246,15 @@ pub(super) fn welcome(vm: &mut Machine, Arrival { stream, protocol, peer, port, 
 /// Calls `net_dead()` in a connected object, and closes the connection. False if that is under way already.
 pub fn disconnect(vm: &mut Machine, user: Oid) -> Result<bool> {
     let Some(id) = id_of(vm.world(), user) else { return Ok(false) };
-    let connection = vm.world_mut().net.users.get_mut(id);
+    let connection = vm.world_mut().net_mut().users.get_mut(id);
     if connection.is_none_or(|connection| std::mem::replace(&mut connection.is_leaving, true)) {
         return Ok(false);
     }
     vm.hold(user);
     let result = as_player(vm, Some(user), |vm| {
-        let rescued = if editor::prompt(vm, user).is_some() { editor::abandon(vm, user) } else { Ok(()) };
+        let services = vm.world().services();
+        let rescued =
+            if (services.editor_prompt)(vm, user).is_some() { (services.abandon_editor)(vm, user) } else { Ok(()) };
         apply(vm, user, "net_dead", &[]).and(rescued)
     });
     close(vm, id);
@@ -290,19 +270,19 @@ pub fn forget(vm: &mut Machine, oid: Oid) {
 }
 
 pub(super) fn close_all(vm: &mut Machine) {
-    while let Some(&id) = vm.world().net.users.ids.first() {
+    while let Some(&id) = vm.world().net().users.ids.first() {
         close(vm, id);
     }
 }
 
 fn close(vm: &mut Machine, id: Id) {
     let world = vm.world_mut();
-    let Some(mut connection) = world.net.users.connections.remove(&id) else { return };
-    world.net.users.ids.remove(&id);
+    let Some(mut connection) = world.net_mut().users.connections.remove(&id) else { return };
+    world.net_mut().users.ids.remove(&id);
     tracing::debug!(peer = %connection.peer, fault = connection.fault.as_ref().map(tracing::field::display), "closed");
     role_mut(world, connection.user).connection = None;
     snoop(world, connection.user, None);
-    let (reader, Net { ports, reactor, .. }) = (connection.reader.take(), &mut world.net);
+    let (reader, Net { ports, reactor, .. }) = (connection.reader.take(), world.net_mut());
     let traffic = &mut ports[connection.port].traffic;
     if let Some((link, reactor)) = connection.into_link(traffic).zip(reactor.as_mut()) {
         reactor.dismiss(link);

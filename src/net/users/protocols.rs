@@ -4,18 +4,21 @@ use hauki_interp::{Machine, Oid, Result, Value};
 
 use super::{Id, Protocol, apply, connection_mut, user_of};
 use crate::config::{Int, Text};
+use crate::net::Net;
 use crate::net::telnet::{self, Notice, Side};
 use crate::world::{Hosted, World, evaluation, master};
 
-/// Starts a subnegotiation that asks, and one that answers.
+/// Starts a subnegotiation that asks, one that answers, and one that tells of a change.
 const SEND: u8 = 1;
 const IS: u8 = 0;
+const INFO: u8 = 2;
 /// A compressor takes some 300 KiB, so a client that finds more than this many connected is not offered one.
 const MAX_COMPRESSED: usize = 200;
 /// The most variables that are taken from one message of NEW-ENVIRON.
 const MAX_VARIABLES: usize = 64;
 
-pub fn offer(World { net, config, .. }: &mut World, id: Id) {
+pub fn offer(World { layers, config, .. }: &mut World, id: Id) {
+    let net: &mut Net = layers.net.get_mut();
     let has_room = net.users.all().len() <= MAX_COMPRESSED;
     let Some(connection) = net.writable(id) else { return };
     let options = [
@@ -73,7 +76,7 @@ fn subnegotiation(vm: &mut Machine, user: Oid, option: u8, payload: &[u8]) -> Re
         (telnet::WINDOW_SIZE, &[a, b, c, d]) => {
             ("window_size", [[a, b], [c, d]].map(|size| Value::small(u16::from_be_bytes(size).into())).into())
         }
-        (telnet::NEW_ENVIRON, [_, list @ ..]) => {
+        (telnet::NEW_ENVIRON, [IS | INFO, list @ ..]) => {
             return variables(list).iter().take(MAX_VARIABLES).try_for_each(|[name, value]| {
                 let args = [text(vm, name)?, text(vm, value)?];
                 apply(vm, user, "receive_environ", &args).map(drop)
@@ -120,8 +123,8 @@ fn server_status(vm: &mut Machine) -> Result<String> {
     let world = vm.world();
     let mut variables = indexmap::IndexMap::from([
         ("NAME", vec![world.config.text(Text::Name).to_owned()]),
-        ("PLAYERS", vec![world.net.users.all().len().to_string()]),
-        ("UPTIME", vec![crate::efuns::boot_time(world).to_string()]),
+        ("PLAYERS", vec![world.net().users.all().len().to_string()]),
+        ("UPTIME", vec![world.activity.start.time.as_second().to_string()]),
     ]);
     for (name, value) in stats.iter().flat_map(|stats| stats.iter()) {
         let show = |&each: &Value| vm.str(each).map(str::to_owned).or_else(|| Some(vm.int(each)?.to_string()));

@@ -38,15 +38,15 @@ pub struct Rounds {
 impl Rounds {
     /// Gives the time by which it must be called again.
     pub fn run(&mut self, vm: &mut Machine) -> Option<Duration> {
-        let (started, count) = (Instant::now(), vm.world().net.users.waiting.len());
+        let (started, count) = (Instant::now(), vm.world().net().users.waiting.len());
         while self.served.len() < count
             && (self.served.is_empty() || started.elapsed() < ROUND)
-            && let Some(id) = vm.world_mut().net.users.waiting.pop_front()
+            && let Some(id) = vm.world_mut().net_mut().users.waiting.pop_front()
         {
             take_turn(vm, id);
             self.served.push(id);
         }
-        let net = &mut vm.world_mut().net;
+        let net = vm.world_mut().net_mut();
         self.served.drain(..).for_each(|id| net.flush(id));
         let listeners = net.users.written_to.len();
         let (is_crowd, period) = (listeners > CROWD, broadcast_period(listeners));
@@ -66,7 +66,7 @@ fn broadcast_period(listeners: usize) -> Duration {
 
 fn take_turn(vm: &mut Machine, id: Id) {
     // It may have been woken because it can be written to again.
-    let Some(connection) = vm.world_mut().net.writable(id) else { return };
+    let Some(connection) = vm.world_mut().net_mut().writable(id) else { return };
     connection.is_waiting = false;
     if connection.fault.is_some() {
         return hang_up(vm, id);
@@ -83,14 +83,14 @@ fn take_turn(vm: &mut Machine, id: Id) {
     }
     // Looking for more costs no system call, and saves a client that is done a whole turn.
     let is_drained = |connection: &mut Connection| connection.input.bytes.is_empty() && connection.notices.is_empty();
-    if !vm.world_mut().net.users.get_mut(id).is_some_and(is_drained) || read(vm, id) {
-        vm.world_mut().net.users.wake(id);
+    if !vm.world_mut().net_mut().users.get_mut(id).is_some_and(is_drained) || read(vm, id) {
+        vm.world_mut().net_mut().users.wake(id);
     }
 }
 
 /// Sees to some notices, or else to one command, and says whether there was either.
 fn attend(vm: &mut Machine, id: Id) -> bool {
-    let Some(connection) = vm.world_mut().net.users.get_mut(id) else { return false };
+    let Some(connection) = vm.world_mut().net_mut().users.get_mut(id) else { return false };
     if !connection.notices.is_empty() {
         let later = connection.notices.split_off(connection.notices.len().min(NOTICES));
         let now = std::mem::replace(&mut connection.notices, later);
@@ -105,7 +105,7 @@ fn attend(vm: &mut Machine, id: Id) -> bool {
 
 /// Reads once, and says whether anything came.
 fn read(vm: &mut Machine, id: Id) -> bool {
-    let Net { users, ports, .. } = &mut vm.world_mut().net;
+    let Net { users, ports, .. } = vm.world_mut().net_mut();
     let result = users.get_mut(id).and_then(|each| each.read(&mut ports[each.port].traffic));
     if let Some(Err(_)) = result {
         hang_up(vm, id);

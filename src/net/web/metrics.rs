@@ -25,7 +25,7 @@ pub async fn answer(mut stream: Stream, mailbox: Mailbox) -> io::Result<()> {
 }
 
 pub fn page(vm: &Machine) -> String {
-    let (world, net) = (vm.world(), &vm.world().net);
+    let (world, net) = (vm.world(), vm.world().net());
     let cpu = getrusage(UsageWho::RUSAGE_SELF).map_or(0, |it| (it.user_time() + it.system_time()).num_microseconds());
     let traffic = || net.ports.iter().map(|port| port.traffic).chain([net.sockets.traffic]);
     let (received, sent) = traffic().fold((0, 0), |(a, b), each| (a + each.incoming.bytes, b + each.outgoing.bytes));
@@ -39,7 +39,7 @@ pub fn page(vm: &Machine) -> String {
         ("hauki_sent_bytes_total", "Bytes written to clients and sockets.", sent as f64),
         ("hauki_heap_bytes", "Memory that LPC's values and objects take.", vm.memory_used() as f64),
         ("process_cpu_seconds_total", "User and system CPU time.", cpu as f64 / 1e6),
-        ("process_start_time_seconds", "When the game started.", crate::efuns::boot_time(world) as f64),
+        ("process_start_time_seconds", "When the game started.", world.activity.start.time.as_second() as f64),
     ];
     figures.into_iter().fold(String::new(), |mut page, (name, help, value)| {
         let kind = if name.ends_with("_total") { "counter" } else { "gauge" };

@@ -5,7 +5,7 @@ use hauki_interp::{BlueprintId, Machine, Result, Value, fail};
 
 use super::records::{Record, State, Waiter};
 use super::{Status, attach, create, result, settle, status, waiting};
-use crate::efuns;
+
 use crate::world::{Hosted, World, commands};
 
 /// Deliveries in a row, after which the timers that are due have their turn.
@@ -78,8 +78,13 @@ fn handler_code(vm: &mut Machine) -> Result<BlueprintId> {
         return Ok(id);
     }
     let mut asm = Assembler::new("handle", NAME.into());
-    let finish = |asm: &mut Assembler, efun| {
-        asm.emit(Opcode::Syscall, 3, 2, efuns::syscall_id(efun).map_or(u32::MAX, u32::from));
+    let finish = |asm: &mut Assembler, efun: &str| {
+        asm.emit(
+            Opcode::Syscall,
+            3,
+            2,
+            vm.syscalls().iter().position(|each| each.name == efun).map_or(u32::MAX, |id| id as u32),
+        );
         asm.emit(Opcode::Return, 3, 0, 0);
     };
     asm.parameters((0..3).map(Slot::Register).collect(), false);

@@ -5,7 +5,7 @@ use hauki_interp::{Error, Machine, Result, TraceFrame, Value, View};
 
 use super::records::{Record, State, Waiter};
 use super::{Status, observe, result, settle, status, take_waiters, waiters, waiting};
-use crate::efuns;
+use crate::formats::save::save_value;
 use crate::world::Hosted;
 
 /// The most frames that a rejection remembers.
@@ -44,7 +44,7 @@ fn error_of(vm: &mut Machine, promise: Value) -> Error {
     let message = match vm.view(reason) {
         View::String(text) => text.strip_prefix('*').unwrap_or(text).trim_end_matches('\n').to_owned(),
         _ => {
-            let text = efuns::save_value(vm, reason).ok().filter(|text| !text.is_empty());
+            let text = save_value(vm, reason).ok().filter(|text| !text.is_empty());
             format!("rejected with {}", text.as_deref().unwrap_or(vm.type_name(reason)))
         }
     };

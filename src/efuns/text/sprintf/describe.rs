@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use hauki_interp::{ClosureView, Machine, Result, Value, View};
 
-use super::number::write_six_decimals;
 use crate::compiler::ANONYMOUS;
 use crate::efuns::text::check_walk;
+use crate::formats::numbers::write_six_decimals;
 use crate::world;
 use crate::world::promises::{self, Status};
 

@@ -3,18 +3,17 @@
 mod describe;
 mod format;
 mod layout;
-mod number;
 
 use hauki_interp::{Args, Error, Heap, Machine, Result, Value, fail};
 
 use super::width::truncate;
 use super::{check_length, split};
+use crate::formats::numbers::{write_digits, write_float};
 use crate::world;
 pub use describe::describe;
 pub(super) use format::Format;
 use format::{Conversion, Field, Mode, Size};
 use layout::Page;
-pub(super) use number::write_six_decimals;
 
 efuns! {
     /// Formats values. `%s` is a string, `%O` any value, `%c` a character, `%d`, `%i`, `%o`, `%x` and `%X` an int, `%f`
@@ -179,9 +178,9 @@ fn write_field<'a>(
 fn write_number(heap: &Heap, out: &mut String, field: &Field, precision: usize, value: Value) -> Result<()> {
     use Conversion::*;
     match (field.conversion, heap.int(value), heap.number(value)) {
-        (Fixed | General, _, Some(x)) => number::write_float(out, x, field.conversion, field.sign, precision),
-        (_, Some(n), _) => number::write_int(out, n, field.conversion, field.sign, precision),
-        (Decimal, _, Some(x)) => number::write_int(out, x.floor() as i64, Decimal, field.sign, precision),
+        (Fixed | General, _, Some(x)) => write_float(out, x, field.conversion == General, field.sign, precision),
+        (_, Some(n), _) => write_int(out, n, field.conversion, field.sign, precision),
+        (Decimal, _, Some(x)) => write_int(out, x.floor() as i64, Decimal, field.sign, precision),
         (conversion, ..) => {
             let letter = match conversion {
                 Octal => 'o',
@@ -195,4 +194,17 @@ fn write_number(heap: &Heap, out: &mut String, field: &Field, precision: usize, 
         }
     }
     Ok(())
+}
+
+/// Writes `n` with at least `digits` digits.
+fn write_int(out: &mut String, n: i64, conversion: Conversion, sign: &str, digits: usize) {
+    match conversion {
+        Conversion::Octal => write_digits(out, &format!("{n:o}"), digits),
+        Conversion::Hex => write_digits(out, &format!("{n:x}"), digits),
+        Conversion::UpperHex => write_digits(out, &format!("{n:X}"), digits),
+        _ => {
+            out.push_str(if n < 0 { "-" } else { sign });
+            write_digits(out, itoa::Buffer::new().format(n.unsigned_abs()), digits);
+        }
+    }
 }

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use hauki_interp::{Heap, Result, Value, View, fail};
 
 use super::most_bytes;
-use crate::efuns::text::check_walk;
-use crate::efuns::text::sprintf::write_six_decimals;
+use crate::formats::check_walk;
+use crate::formats::numbers::write_six_decimals;
 
 /// Objects, functions and buffers have no saved form: they leave a gap, which reads as 0.
 pub fn write_value(heap: &Heap, value: Value, depth: usize, out: &mut String) -> Result<()> {

@@ -3,7 +3,7 @@
 use hauki_interp::{Error, Heap, Result, Value};
 use memchr::memchr3;
 
-use crate::efuns::text::check_walk;
+use crate::formats::check_walk;
 
 const POWERS: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 

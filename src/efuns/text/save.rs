@@ -1,20 +1,16 @@
 //! Saving values and objects, in FluffOS's format: a comment that names the program, then a line for each variable.
 
-mod read;
-mod write;
-
 use std::io;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use hauki_interp::{Args, Heap, Machine, Result, Value, fail};
+use hauki_interp::{Args, Machine, Result, Value, fail};
 
 use super::split;
 use crate::compiler::{Modifiers, Program};
 use crate::efuns::compression::{gunzip, gzip};
+use crate::formats::save::{Reader, most_bytes, restore_value, write_value};
 use crate::world::{self, Access, Files, Hosted, MudPath};
-use read::Reader;
-use write::write_value;
 
 efuns! {
     /// A value as text, in the format of save files. Objects, functions and buffers are saved as 0.
@@ -34,10 +30,6 @@ efuns! {
 
 const SAVE_ZEROS: i64 = 1;
 const COMPRESS: i64 = 2;
-/// The most text in a save file. The string limit does not bound it.
-fn most_bytes(heap: &Heap) -> usize {
-    heap.limits().memory.min(1 << 29)
-}
 
 fn save_variable(vm: &mut Machine, args: &Args) -> Result<Value> {
     let (heap, state) = split(vm);
@@ -47,15 +39,6 @@ fn save_variable(vm: &mut Machine, args: &Args) -> Result<Value> {
 fn restore_variable(vm: &mut Machine, args: &Args) -> Result<Value> {
     let text = args.str(vm, 0)?.to_owned();
     restore_value(vm, &text)
-}
-
-pub fn save_value(vm: &Machine, value: Value) -> Result<String> {
-    let mut text = String::new();
-    write_value(vm, value, 0, &mut text).map(|()| text)
-}
-
-pub fn restore_value(vm: &mut Machine, text: &str) -> Result<Value> {
-    Reader::new(vm, text, None).leading_value()
 }
 
 fn current_program(vm: &Machine) -> Result<Arc<Program>> {

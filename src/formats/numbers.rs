@@ -2,37 +2,23 @@
 
 use std::fmt::Write;
 
-use super::format::Conversion;
-
 /// No double has a digit other than 0 this far after the point.
 const MAX_DECIMALS: usize = 1100;
 
-/// Writes `n` with at least `digits` digits.
-pub fn write_int(out: &mut String, n: i64, conversion: Conversion, sign: &str, digits: usize) {
-    match conversion {
-        Conversion::Octal => write_digits(out, &format!("{n:o}"), digits),
-        Conversion::Hex => write_digits(out, &format!("{n:x}"), digits),
-        Conversion::UpperHex => write_digits(out, &format!("{n:X}"), digits),
-        _ => {
-            out.push_str(if n < 0 { "-" } else { sign });
-            write_digits(out, itoa::Buffer::new().format(n.unsigned_abs()), digits);
-        }
-    }
-}
-
-fn write_digits(out: &mut String, text: &str, digits: usize) {
+/// Writes `text` after enough zeros to make so many `digits`.
+pub fn write_digits(out: &mut String, text: &str, digits: usize) {
     out.extend(std::iter::repeat_n('0', digits.saturating_sub(text.len())));
     out.push_str(text);
 }
 
-/// Writes `x` as `%f` or `%g` does. A precision of 0 means 6.
-pub fn write_float(out: &mut String, x: f64, conversion: Conversion, sign: &str, precision: usize) {
+/// Writes `x` as `%f` does, or as `%g` if it is `general`. A precision of 0 means 6.
+pub fn write_float(out: &mut String, x: f64, general: bool, sign: &str, precision: usize) {
     out.push_str(if x.is_sign_negative() { "-" } else { sign });
     let (x, precision) = (x.abs(), if precision == 0 { 6 } else { precision });
     let decimals = precision.min(MAX_DECIMALS);
     if !x.is_finite() {
         out.push_str(if x.is_nan() { "nan" } else { "inf" });
-    } else if conversion == Conversion::General {
+    } else if general {
         write_general(out, x, decimals);
     } else {
         write_fixed(out, x, decimals);
@@ -41,7 +27,7 @@ pub fn write_float(out: &mut String, x: f64, conversion: Conversion, sign: &str,
 }
 
 pub fn write_six_decimals(out: &mut String, x: f64) {
-    write_float(out, x, Conversion::Fixed, "", 6);
+    write_float(out, x, false, "", 6);
 }
 
 /// `x`, which is finite and not negative, rounded exactly. The library's general method is many times slower.
