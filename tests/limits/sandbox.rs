@@ -72,5 +72,5 @@ fn no_path_or_link_leads_out_of_the_mudlib() {
 fn the_same_attempts_succeed_inside_it() {
     let (printed, has_changed) = attempt("lib/inside", |_| vec!["/inside/file".into()]);
     let reveals = |line: &&str| line.contains(SECRET) || line.contains("exists");
-    assert_eq!((printed.lines().filter(reveals).count(), has_changed), (17, true), "{printed}");
+    assert_eq!((printed.lines().filter(reveals).count(), has_changed), (20, true), "{printed}");
 }

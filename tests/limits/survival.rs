@@ -33,6 +33,22 @@ fn memory_comes_back_and_there_is_room_to_let_go_of_it() {
 }
 
 #[test]
+fn slow_operations_meet_the_time_limit_without_a_loop_or_a_call() {
+    for operation in ["sort_array(all, 1)", "all - all"] {
+        let steps = format!("kept = {operation}; done++;").repeat(2000);
+        let source = format!(
+            "int done; mixed kept, all = allocate(300000, 1); void run() {{ {steps} }} int count() {{ return done; }}"
+        );
+        for jit in [JitMode::Off, JitMode::On] {
+            let mut vm = builder(&source).time_limit(Duration::from_millis(20)).jit(jit).build().unwrap();
+            let script = vm.load("/script").unwrap();
+            assert!(vm.call::<()>(&script, "run", ()).is_err_and(|error| error.to_string().contains("Too long")));
+            assert!(vm.call::<i64>(&script, "count", ()).unwrap() < 2000);
+        }
+    }
+}
+
+#[test]
 fn deep_code_that_deep_calls_compile_fits_a_default_thread() {
     let source = r#"
         int down(int depth) { return depth ? sizeof(filter(([ 1: 1 ]), (: down($(depth) - 1) :))) : !catch(load_object("/deep")); }"#;

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use crate::rig::{Client, Game, TELNET, bytes, certify};
+use crate::rig::{Client, Game, TELNET, bytes, certify, tcp};
 
 const GA: &str = "\u{ff}\u{f9}";
 
@@ -13,6 +13,16 @@ fn command(verb: &str, option: u8) -> String {
 
 fn sub(option: u8, payload: &str) -> String {
     format!("\u{ff}\u{fa}{}{payload}\u{ff}\u{f0}", char::from(option))
+}
+
+#[test]
+fn a_synch_leaves_the_next_line_whole() {
+    let game = Game::new(TELNET, "");
+    let stream = tcp(game.ports[0]);
+    let mut client = Client::new(stream.try_clone().unwrap());
+    client.until("hello\r\n");
+    socket2::SockRef::from(&stream).send_out_of_band(&[255, 242]).unwrap();
+    client.ask("look", "\"input\",\"look\"\r\n");
 }
 
 #[test]
