@@ -25,6 +25,9 @@ pub struct Limits {
     pub keys: u32,
 }
 
+/// Each position in a string or an array is a small int, and no negative int can pass for one.
+const LONGEST: u32 = crate::Value::MAX_SMALL as u32;
+
 impl Default for Limits {
     fn default() -> Self {
         Self {
@@ -34,7 +37,7 @@ impl Default for Limits {
             call_depth: 10_000,
             nested_calls: 200,
             native_stack: 1 << 20,
-            string_bytes: 1 << 30,
+            string_bytes: LONGEST,
             buffer_bytes: 1 << 30,
             elements: 1 << 27,
             keys: 1 << 27,
@@ -47,9 +50,9 @@ impl Limits {
     pub(crate) fn within_memory(self) -> Self {
         let most = |limit: u32, bytes_each: usize| limit.min((self.memory / bytes_each).try_into().unwrap_or(u32::MAX));
         Self {
-            string_bytes: most(self.string_bytes, 1),
+            string_bytes: most(self.string_bytes, 1).min(LONGEST),
             buffer_bytes: most(self.buffer_bytes, 1),
-            elements: most(self.elements, 4),
+            elements: most(self.elements, 4).min(LONGEST),
             keys: most(self.keys, 16),
             ..self
         }

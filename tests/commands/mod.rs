@@ -13,7 +13,7 @@ use std::process::Stdio;
 use super::{Outcome, command};
 
 /// Runs a command with this standard input.
-fn piped(folder: &impl AsRef<Path>, args: &[&str], input: impl AsRef<[u8]>) -> Outcome {
+pub fn piped(folder: &impl AsRef<Path>, args: &[&str], input: impl AsRef<[u8]>) -> Outcome {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(input.as_ref()).unwrap();
     command(folder, args).stdin(Stdio::from(file.reopen().unwrap())).output().unwrap().into()

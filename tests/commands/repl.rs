@@ -20,6 +20,11 @@ fn expect_answers(steps: &[(&str, &str)]) {
 }
 
 #[test]
+fn a_message_to_the_player_is_shown() {
+    expect_answers(&[(r#"message("say", "Hello\n", this_player())"#, "Hello")]);
+}
+
+#[test]
 fn values_are_shown_as_they_are_written() {
     expect_answers(&[
         ("1 + 2", "3"),

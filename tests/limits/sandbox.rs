@@ -5,7 +5,8 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use crate::{hauki, mudlib};
+use crate::commands::piped;
+use crate::mudlib;
 
 const SECRET: &str = "treasure";
 
@@ -23,7 +24,7 @@ fn snapshot(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 /// Runs `sandbox.lpc` on these stems, in a mudlib beside a folder `outside`. Gives all that it printed, and whether
 /// `place`, which has the secret files, has changed.
 fn attempt(place: &str, stems: impl Fn(&str) -> Vec<String>) -> (String, bool) {
-    let folder = mudlib(&[("lib/script.lpc", include_str!("sandbox.lpc"))]);
+    let folder = mudlib(&[("lib/script.lpc", include_str!("sandbox.lpc")), ("lib/options", "#undef OLD_ED\n")]);
     let (lib, place) = (folder.path().join("lib"), folder.path().join(place));
     fs::create_dir_all(place.join("file.folder")).unwrap();
     fs::write(place.join(format!("file-{SECRET}")), "").unwrap();
@@ -44,7 +45,8 @@ fn attempt(place: &str, stems: impl Fn(&str) -> Vec<String>) -> (String, bool) {
     symlink("up/outside", lib.join("twice")).unwrap();
     fs::write(lib.join("stems"), stems(place.to_str().unwrap()).join("\n")).unwrap();
     let before = snapshot(&place);
-    let outcome = hauki(&lib, &["run", "script.lpc"]);
+    // The prompt takes the option that gives a script `ed_start`.
+    let outcome = piped(&lib, &["repl", "--local-options", "options"], "\"/script\"->main()\n:wait\n");
     assert!(outcome.status == 0 && outcome.stdout.contains("finished"), "{outcome:?}");
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1 + usize::from(!place.starts_with(lib)));
     (outcome.stdout + &outcome.stderr, snapshot(&place) != before)

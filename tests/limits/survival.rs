@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hauki::config::Config;
-use hauki::{Builder, JitMode, Options, Vm};
+use hauki::{Builder, JitMode, Limits, Options, Vm};
 
 fn builder(source: &str) -> Builder {
     Vm::builder().source("/script.lpc", source).time_limit(Duration::from_secs(100)).log(std::io::sink())
@@ -64,6 +64,13 @@ fn deep_code_that_deep_calls_compile_fits_a_default_thread() {
         }
     };
     std::thread::Builder::new().stack_size(2 << 20).spawn(work).unwrap().join().unwrap();
+}
+
+#[test]
+fn no_limit_lets_a_negative_index_pass_for_a_position() {
+    let limits = Limits { memory: 4 << 30, string_bytes: u32::MAX, elements: u32::MAX, ..Limits::default() };
+    let vm = Vm::new(Options { limits, ..Options::default() }).unwrap();
+    assert_eq!([vm.limits().string_bytes, vm.limits().elements], [(1 << 28) - 1; 2]);
 }
 
 #[test]

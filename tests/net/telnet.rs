@@ -20,8 +20,8 @@ fn a_synch_leaves_the_next_line_whole() {
     let game = Game::new(TELNET, "");
     let stream = tcp(game.ports[0]);
     let mut client = Client::new(stream.try_clone().unwrap());
-    client.until("hello\r\n");
-    socket2::SockRef::from(&stream).send_out_of_band(&[255, 242]).unwrap();
+    client.send("\u{ff}\u{f6}\u{ff}").until("[-Yes-]\r\n");
+    socket2::SockRef::from(&stream).send_out_of_band(&[242]).unwrap();
     client.ask("look", "\"input\",\"look\"\r\n");
 }
 
