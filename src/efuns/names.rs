@@ -46,13 +46,12 @@ fn learn(vm: &Machine, owner: Owner, name: &str) -> Result<Value> {
     Ok(string)
 }
 
-pub(super) fn array<'a>(vm: &Machine, names: impl ExactSizeIterator<Item = &'a Arc<str>>) -> Result<Value> {
-    if names.len() == 0 {
-        return Ok(vm.empty_array());
+pub(super) fn array<'a>(vm: &Machine, names: impl ExactSizeIterator<Item = &'a Arc<str>> + Clone) -> Result<Value> {
+    let (count, known) = (names.len(), vm.world().efuns().names.0.borrow());
+    let array = vm.new_array_from(count, names.clone().map_while(|name| Some(known.get(&name.as_ptr().addr())?.1)))?;
+    if vm.size_of(array) == count {
+        return Ok(array);
     }
-    let mut array = vm.build_array(names.len())?;
-    for name in names {
-        array.push(string(vm, name)?)?;
-    }
-    Ok(array.finish())
+    drop(known);
+    vm.new_array(&names.map(|name| string(vm, name)).collect::<Result<Vec<_>>>()?)
 }

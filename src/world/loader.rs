@@ -1,5 +1,6 @@
 //! From an object's name to the object: finding, compiling and registering programs, parents first.
 
+use std::cell::Cell;
 use std::io;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -34,7 +35,6 @@ pub struct Blueprint {
 #[derive(Default)]
 pub struct Loader {
     pub compiler: Compiler,
-
     pub(super) include_path: Vec<String>,
     /// The object whose functions every program may call.
     pub simul_efuns: Option<Oid>,
@@ -42,6 +42,8 @@ pub struct Loader {
     pub(super) watch: Option<super::watch::Watch>,
     /// Objects are left without their initial values and `create()`, so that no LPC runs.
     pub compile_only: bool,
+    /// In search of hints for missing files.
+    pub(super) names_compared: Cell<usize>,
     /// The last error that a source which does not compile has raised, and the compiler's reasons.
     refusal: Option<(Error, String)>,
 }

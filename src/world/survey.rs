@@ -112,10 +112,14 @@ impl Survey {
 
 /// The name of a file in one of these folders that differs from `name` a little in its last part, as `spelled`.
 pub(super) fn nearest_file(world: &World, folders: &[&str], name: &str, spelled: fn(&str) -> &str) -> Option<String> {
+    /// Each hint reads whole folders, so one lost folder would make the check of a large mudlib quadratic.
+    const MOST_NAMES: usize = 200_000;
+    let compared = Some(world.loader.names_compared.get()).filter(|&compared| compared < MOST_NAMES)?;
     let (way, wanted) = name.split_at(name.rfind('/').map_or(0, |slash| slash + 1));
     let paths = folders.iter().filter_map(|folder| MudPath::resolved(&[folder, "/", way].concat()));
     let entries = paths.filter_map(|path| world.files.root().ok()?.read_dir(path).ok()).flatten();
     let names: Vec<_> = entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
+    world.loader.names_compared.set(compared + names.len());
     nearest(wanted, names.iter().map(|name| spelled(name))).map(|found| [way, &found].concat())
 }
 
