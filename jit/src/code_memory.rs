@@ -10,6 +10,12 @@ use cranelift_module::{Module, ModuleError, ModuleResult, default_libcall_names}
 use hauki_interp::native::Native;
 use memmap2::{Mmap, MmapMut};
 
+use crate::random::Random;
+
+/// Code is mapped in whole pages.
+pub const PAGE: usize = 4096;
+const CACHE_LINE: usize = 64;
+
 #[derive(Default)]
 struct Pages {
     writable: Vec<MmapMut>,
@@ -17,10 +23,13 @@ struct Pages {
 }
 
 impl JITMemoryProvider for Pages {
-    // A unit has only code, which holds its own constants, and a page is aligned enough for it.
-    fn allocate(&mut self, size: usize, _align: u64, _kind: JITMemoryKind) -> io::Result<*mut u8> {
-        let mut pages = MmapMut::map_anon(size.max(1))?;
-        let start = pages.as_mut_ptr();
+    // A unit has only code, which holds its own constants.
+    fn allocate(&mut self, size: usize, align: u64, _kind: JITMemoryKind) -> io::Result<*mut u8> {
+        let mut pages = MmapMut::map_anon(size.max(1).next_multiple_of(PAGE))?;
+        // At the starts of their pages, small functions would all evict each other from a few cache sets.
+        let (step, mut random) = (CACHE_LINE.max(align as usize), Random::new(pages.as_ptr().addr() as u64));
+        let offset = random.below(((pages.len() - size) / step + 1) as u64) as usize * step;
+        let start = pages[offset..].as_mut_ptr();
         self.writable.push(pages);
         Ok(start)
     }

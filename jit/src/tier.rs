@@ -9,7 +9,7 @@ use hauki_interp::{BlueprintId, Entry, Machine, Value};
 
 use crate::backend::{Compiler, Finished, Job};
 use crate::build::{Request, build};
-use crate::code_memory::{Code, Refusal};
+use crate::code_memory::{Code, PAGE, Refusal};
 use crate::exit::ExitTable;
 use crate::lower::Target;
 use crate::random::Random;
@@ -34,8 +34,6 @@ const THOROUGH_VERSION: u32 = 5;
 const MISSES: u32 = 100;
 /// Calls and loop turns between looks at whether the budget has room again.
 const BUDGET_PATIENCE: i32 = 1 << 16;
-/// Code is mapped in whole pages.
-const PAGE: usize = 4096;
 
 /// A way into a body: its start, or one of its loops.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
