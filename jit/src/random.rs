@@ -1,4 +1,4 @@
-//! The seeded choices of stress mode (SplitMix64).
+//! Seeded choices (SplitMix64).
 
 pub struct Random(u64);
 

@@ -9,7 +9,7 @@ use hauki_interp::native::{Kind, Node};
 use hauki_interp::{Tag, Value};
 
 use super::{Lowering, TRUSTED};
-use crate::ssa::{IMMEDIATE, NUMBER_TAGS, Terminator, Test, Val};
+use crate::ssa::{BlockId, IMMEDIATE, NUMBER_TAGS, Terminator, Test, Val};
 
 /// The types that share a tag, with the kinds that tell them apart.
 const BOXES: [(TypeSet, Kind); 4] = [
@@ -56,6 +56,14 @@ impl Lowering<'_> {
                 let target = self.block(*target);
                 self.b.ins().jump(target, &args);
             }
+            // Cranelift lets the second target follow. For the way round a loop, that saves a jump on each turn.
+            &Terminator::Branch(Test::True, condition, [yes, no])
+                if self.goes_back(yes)
+                    && let Some(opposite) = self.opposite(condition) =>
+            {
+                let (yes, no) = (self.block(yes), self.block(no));
+                self.b.ins().brif(opposite, no, &[], yes, &[]);
+            }
             Terminator::Branch(test, operand, targets) => {
                 self.branch(*test, *operand, targets.map(|target| self.block(target)))
             }
@@ -75,6 +83,10 @@ impl Lowering<'_> {
                 self.b.ins().jump(stub, &[]);
             }
         }
+    }
+
+    fn goes_back(&self, block: BlockId) -> bool {
+        matches!(self.graph[block].terminator, Terminator::Jump(target, _) if target.0 < block.0)
     }
 
     pub(super) fn branch(&mut self, test: Test, operand: Val, [yes, no]: [ir::Block; 2]) {

@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, types};
 use hauki_interp::isa::{Operator, TypeSet};
 use hauki_interp::native::helpers::Helper;
@@ -16,7 +16,29 @@ use crate::ssa::{IMMEDIATE, Inst, Op, Rep, Val, Width};
 /// Where a wide int or float lies in its node.
 pub(super) const NUMBER: i32 = offset_of!(Node, len) as i32;
 
+fn conditions(relation: Relation) -> (FloatCC, IntCC) {
+    match relation {
+        Relation::Eq => (FloatCC::Equal, IntCC::Equal),
+        Relation::Lt => (FloatCC::LessThan, IntCC::SignedLessThan),
+        Relation::Le => (FloatCC::LessThanOrEqual, IntCC::SignedLessThanOrEqual),
+        Relation::Gt => (FloatCC::GreaterThan, IntCC::SignedGreaterThan),
+        Relation::Ge => (FloatCC::GreaterThanOrEqual, IntCC::SignedGreaterThanOrEqual),
+    }
+}
+
 impl Lowering<'_> {
+    /// The negation of a comparison of ints.
+    pub(super) fn opposite(&mut self, condition: Val) -> Option<ir::Value> {
+        let inst = &self.graph[condition];
+        let holds = match inst.op {
+            Op::Compare(relation) if self.graph[inst.args[0]].rep != Rep::Float => conditions(relation).1,
+            Op::Below => IntCC::UnsignedLessThan,
+            _ => return None,
+        };
+        let [a, b] = self.operands(inst);
+        Some(self.b.ins().icmp(holds.complement(), a, b))
+    }
+
     pub(super) fn arithmetic(&mut self, inst: &Inst) -> ir::Value {
         let args: Vec<_> = inst.args.iter().map(|&arg| self.value(arg)).collect();
         if let Op::Int(operator) | Op::Natural(operator) = inst.op
@@ -54,13 +76,7 @@ impl Lowering<'_> {
             Op::IntToFloat => ins.fcvt_from_sint(types::F64, a),
             Op::FloatToInt => ins.fcvt_to_sint_sat(types::I64, a),
             Op::Compare(relation) => {
-                let (float, int) = match relation {
-                    Relation::Eq => (FloatCC::Equal, IntCC::Equal),
-                    Relation::Lt => (FloatCC::LessThan, IntCC::SignedLessThan),
-                    Relation::Le => (FloatCC::LessThanOrEqual, IntCC::SignedLessThanOrEqual),
-                    Relation::Gt => (FloatCC::GreaterThan, IntCC::SignedGreaterThan),
-                    Relation::Ge => (FloatCC::GreaterThanOrEqual, IntCC::SignedGreaterThanOrEqual),
-                };
+                let (float, int) = conditions(relation);
                 if self.graph[inst.args[0]].rep == Rep::Float {
                     ins.fcmp(float, a, args[1])
                 } else {
