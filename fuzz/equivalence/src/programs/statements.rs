@@ -81,6 +81,7 @@ impl Writer<'_, '_> {
             4 | 8 => return self.interfere(nesting),
             3 if self.afford(40) => self.probe(),
             7 if self.afford(4) => self.sweep(),
+            6 if self.afford(6) => self.tally(),
             1 if self.choices.one_in(2) => self.join(),
             2 if self.choices.one_in(3) => {
                 let (sort, more) = self.choices.pick(&[(Sort::Array, "({ #i })"), (Sort::String, "\"x\"")]);
@@ -232,6 +233,31 @@ impl Writer<'_, '_> {
         );
         let names = [("LOW", low), ("HIGH", high), ("ROW", row), ("ARRAY", array), ("TABLE", table), ("@", at)];
         self.emit(&names.iter().fold(code, |code, (role, name)| code.replace(role, name)), 0);
+    }
+
+    /// A tight loop that keeps numbers in variables, reads them under other names, and is left in many ways.
+    fn tally(&mut self) {
+        let scope = self.locals.len();
+        let [at, sum, other] = [(); 3].map(|()| self.add_local(Sort::Int, false));
+        self.locals.truncate(scope);
+        let mut body = String::from("digest = digest * 31 + @;\n");
+        for _ in 0..=self.choices.below(5) {
+            body += self.choices.pick(&[
+                "digest += @ << 27;\n",
+                "level += 0.5;\n",
+                "if (@ & 1) digest ^= 5;\n",
+                "if (@ & 2) SUM += digest % 7;\n",
+                "if (@ == phase % 9) break;\n",
+                "SUM += 100 / (@ + 21 - phase);\n",
+                "SUM ^= OTHER->tallied();\n",
+            ]);
+        }
+        let code = format!(
+            "{{ int SUM = 0; object OTHER = phase & 1 ? this_object() : peers[0];\ncaught = catch {{\n\
+             digest ^= 1; level = 0.25;\nfor (int @ = 0; @ < 5; @++) {{\n{body}}}\n}};\ninner = ({{ SUM, digest, level }}); }}"
+        );
+        let names = [("SUM", sum), ("OTHER", other), ("@", at)];
+        self.line(names.iter().fold(code, |code, (role, name)| code.replace(role, name)));
     }
 
     /// Reads a place before and after something that may write to it under another name.

@@ -14,6 +14,8 @@ object *peers;
 mixed seen, inner, caught;
 mixed *odd;
 int digest;
+float level;
+int tallied() { return digest; }
 mixed same(mixed value) { return value; }
 void bump(mixed ref place, mixed by) { place += by; }
 void assign(mixed ref place, mixed value) { place = value; }
