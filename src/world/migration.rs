@@ -36,70 +36,124 @@ pub enum Closures {
     Follow,
 }
 
+/// A program that has been compiled again, and is yet to take the place of the `old` one.
+pub struct Renewal {
+    pub old: Arc<Blueprint>,
+    program: Arc<Program>,
+}
+
+/// The objects that have got a new program, and whose new variables are yet to get their initial values.
+#[derive(Default)]
+pub struct Renewed {
+    /// Each is held.
+    objects: Vec<Oid>,
+    /// The indices of the variables that have kept their values.
+    kept: Vec<usize>,
+}
+
 /// Compiles the program of `original` again, and gives it to every object that has the old one. Their variables get
 /// their initial values, and then the old ones by name. Functions that wait finish on their old code.
 /// Says how many objects came through.
 pub fn recompile(vm: &mut Machine, original: Oid, closures: Closures) -> Result<usize> {
     let Some(old) = vm.world().objects[original].blueprint.clone() else { fail!("The object has no source.") };
+    alone(vm, |vm| {
+        users_of(vm, [old.id]).values().try_for_each(|users| require_idle(vm, users))?;
+        let renewal = compile_again(vm, old)?;
+        let renewed = install(vm, renewal.as_slice(), closures)?.pop().transpose()?;
+        renewed.unwrap_or_default().initialise(vm)
+    })
+}
+
+/// Runs one of the steps of a recompilation, whose LPC must not start another.
+pub fn alone<T>(vm: &mut Machine, step: impl FnOnce(&mut Machine) -> Result<T>) -> Result<T> {
     if std::mem::replace(&mut vm.world_mut().migrations.recompiling, true) {
         fail!("recompile_object: another recompilation is in progress.");
     }
-    let result = renew(vm, &old, closures);
+    let result = step(vm);
     vm.world_mut().migrations.recompiling = false;
     result
 }
 
-/// The objects that have this blueprint, oldest first and each held. None of them may be running.
-fn idle_users(vm: &mut Machine, blueprint: &Blueprint) -> Result<Vec<Oid>> {
-    let mut users: Vec<_> = vm.live_objects().filter(|&oid| vm.moi(oid).blueprint_id == blueprint.id.0).collect();
-    users.sort_by_key(|&oid| vm.world().objects[oid].serial);
-    for &oid in &users {
+/// The objects that have each of these blueprints, oldest first and each held.
+fn users_of(vm: &Machine, blueprints: impl IntoIterator<Item = BlueprintId>) -> HashMap<u32, Vec<Oid>> {
+    let mut users: HashMap<_, _> = blueprints.into_iter().map(|id| (id.0, Vec::new())).collect();
+    for oid in vm.live_objects() {
+        if let Some(found) = users.get_mut(&vm.moi(oid).blueprint_id) {
+            vm.hold(oid);
+            found.push(oid);
+        }
+    }
+    users.values_mut().for_each(|found| found.sort_by_key(|&oid| vm.world().objects[oid].serial));
+    users
+}
+
+fn require_idle(vm: &Machine, users: &[Oid]) -> Result<()> {
+    for &oid in users {
         if vm.is_running(oid) {
             fail!("recompile_object: '{}' is currently executing.", super::object_name(vm, oid));
         }
-        if vm.world().migrations.replacements.contains_key(&vm.hold(oid)) {
+        if vm.world().migrations.replacements.contains_key(&vm.valid_handle(oid)) {
             fail!("recompile_object: '{}' is waiting for replace_program().", super::object_name(vm, oid));
         }
     }
-    Ok(users)
+    Ok(())
 }
 
-fn renew(vm: &mut Machine, old: &Blueprint, closures: Closures) -> Result<usize> {
-    idle_users(vm, old)?;
+pub fn compile_again(vm: &mut Machine, old: Arc<Blueprint>) -> Result<Option<Renewal>> {
     let path = &old.program.path;
     let Some(source) = loader::read(vm, path)? else { fail!("recompile_object: there is no file '{path}'.") };
-    let Some(program) = loader::build(vm, &source, &mut Vec::new(), |_| true)? else { return Ok(0) };
-    // The parents that were loaded meanwhile may have made or destructed some.
-    let users = idle_users(vm, old)?;
-    let new = loader::register(vm, loader::without_extension(path), Arc::new(program))?;
-    let sources = origins(&old.program.variables, &new.program.variables);
+    let program = loader::build(vm, &source, &mut Vec::new(), |_| true)?;
+    Ok(program.map(|program| Renewal { old, program: Arc::new(program) }))
+}
+
+/// Gives the objects their new code before any of it runs, so that none sees another half way. It walks all objects
+/// and values once, however many programs there are.
+pub fn install(vm: &mut Machine, renewals: &[Renewal], closures: Closures) -> Result<Vec<Result<Renewed>>> {
+    let users = users_of(vm, renewals.iter().map(|renewal| renewal.old.id));
+    let renewed = renewals.iter().map(|renewal| renew(vm, renewal, &users[&renewal.old.id.0])).collect();
+    mend_closures(vm, &users.into_values().flatten().collect(), closures)?;
+    Ok(renewed)
+}
+
+fn renew(vm: &mut Machine, Renewal { old, program }: &Renewal, users: &[Oid]) -> Result<Renewed> {
+    require_idle(vm, users)?;
+    if users.is_empty() {
+        return Ok(Renewed::default());
+    }
+    let new = loader::register(vm, loader::without_extension(&program.path), program.clone())?;
+    let sources = origins(&old.program.variables, &program.variables);
     let mut places = vec![None; old.program.variables.len()];
     sources.iter().for_each(|&(to, from)| places[from] = Some(to as u16));
     vm.forward(old.id, new.id, &places);
 
-    // All get the new code before any of it runs, so that none sees another half way.
-    let mut values = Vec::new();
-    for &oid in &users {
+    for &oid in users {
         let before = switch(vm, oid, &new)?;
         sources.iter().try_for_each(|&(to, from)| vm.set_variable(oid, to, before[from]))?;
-        values.push(before);
     }
     if !users.iter().any(|&oid| vm.world().objects[oid].owns_blueprint) {
         vm.unregister(new.id);
     }
-    mend_closures(vm, &users.iter().copied().collect(), closures)?;
-    let mut renewed = 0;
-    for (&oid, before) in users.iter().zip(values) {
-        let initialised = commands::keeping_player(vm, |vm| Apply::Variables.call(vm, oid, &[]));
-        if vm.is_alive(oid) {
-            sources.iter().try_for_each(|&(to, from)| vm.set_variable(oid, to, before[from]))?;
+    Ok(Renewed { objects: users.into(), kept: sources.into_iter().map(|(to, _)| to).collect() })
+}
+
+impl Renewed {
+    /// Says how many objects came through.
+    pub fn initialise(self, vm: &mut Machine) -> Result<usize> {
+        let mut count = 0;
+        for &oid in &self.objects {
+            let before = vm.variables(oid).iter().map(|&value| vm.keep(value)).collect::<Vec<_>>();
+            let initialised = commands::keeping_player(vm, |vm| Apply::Variables.call(vm, oid, &[]));
+            if vm.is_alive(oid) {
+                let mut kept = self.kept.iter().filter_map(|&index| Some((index, *before.get(index)?)));
+                kept.try_for_each(|(index, value)| vm.set_variable(oid, index, value))?;
+            }
+            match initialised {
+                Ok(_) => count += usize::from(vm.is_alive(oid)),
+                Err(error) => super::evaluation::dismiss(vm, error)?,
+            }
         }
-        match initialised {
-            Ok(_) => renewed += usize::from(vm.is_alive(oid)),
-            Err(error) => super::evaluation::dismiss(vm, error)?,
-        }
+        Ok(count)
     }
-    Ok(renewed)
 }
 
 /// For each new variable that has an old one of its name, both their indices. Namesakes pair up in order.

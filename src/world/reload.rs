@@ -3,11 +3,15 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use hauki_interp::{Machine, Result, Value};
+use hauki_interp::{Machine, Result};
 
+use super::loader::Blueprint;
 use super::migration::{self, Closures};
 use super::{Hosted, evaluation};
 use crate::compiler::Program;
+
+/// So many programs share one walk over the heap. Their old code all stays registered until it is done.
+const BATCH: usize = 256;
 
 fn is_made_from(program: &Program, files: &HashSet<String>) -> bool {
     program.includes.iter().chain([&program.path]).any(|file| files.contains(&**file))
@@ -27,33 +31,56 @@ fn ancestors(program: &Program) -> Vec<&Program> {
 /// Recompiles every program that is made from one of the `changed` files, or inherits one that is, parents first.
 /// `tell` is given the path of each, and the number of its objects or why its old code runs on.
 pub fn reload(vm: &mut Machine, changed: &HashSet<String>, mut tell: impl FnMut(&mut Machine, &str, Result<usize>)) {
-    let mut programs: HashMap<u32, (Value, Arc<Program>)> = HashMap::default();
-    for oid in vm.live_objects() {
-        if let Some(blueprint) = &vm.world().objects[oid].blueprint {
-            programs.entry(blueprint.id.0).or_insert_with(|| (vm.hold(oid), blueprint.program.clone()));
-        }
-    }
-    let mut programs: Vec<_> = programs.into_values().collect();
-    if !programs.iter().any(|(_, program)| is_made_from(program, changed)) {
+    let blueprints = vm.live_objects().filter_map(|oid| vm.world().objects[oid].blueprint.as_ref());
+    let blueprints: HashMap<_, _> = blueprints.map(|blueprint| (blueprint.id, blueprint)).collect();
+    if !blueprints.values().any(|blueprint| is_made_from(&blueprint.program, changed)) {
         return;
     }
-    programs.sort_by(|(_, a), (_, b)| (a.ancestors, &a.path).cmp(&(b.ancestors, &b.path)));
-    let leave = std::mem::take(&mut vm.world_mut().may_wait);
+    let mut blueprints: Vec<_> = blueprints.into_values().cloned().collect();
+    blueprints.sort_by(|a, b| {
+        (a.program.ancestors, &a.program.path, a.id).cmp(&(b.program.ancestors, &b.program.path, b.id))
+    });
+    let may_wait = std::mem::take(&mut vm.world_mut().may_wait);
     let mut failed = HashSet::default();
-    for (handle, program) in &programs {
+    // Programs with as many ancestors do not inherit each other.
+    let generations = blueprints.chunk_by(|a, b| a.program.ancestors == b.program.ancestors);
+    for batch in generations.flat_map(|generation| generation.chunks(BATCH)) {
         let is_renewed = |parent: &&Program| is_made_from(parent, changed) && !failed.contains(&parent.path);
-        let is_due = is_made_from(program, changed) || ancestors(program).iter().any(is_renewed);
-        let Some(oid) = vm.object(*handle).filter(|_| is_due) else { continue };
-        if vm.world().stop.is_some() {
-            break;
-        }
+        let is_due = |program: &Program| is_made_from(program, changed) || ancestors(program).iter().any(is_renewed);
+        let due: Vec<_> = batch.iter().filter(|blueprint| is_due(&blueprint.program)).cloned().collect();
         let mark = vm.mark();
-        let result = evaluation::attempt(vm, |vm| migration::recompile(vm, oid, Closures::Follow));
+        renew(vm, due, |vm, program, result| {
+            failed.extend(result.is_err().then(|| program.path.clone()));
+            tell(vm, &program.path, result);
+        });
         vm.release_to(mark);
-        if result.is_err() {
-            failed.insert(program.path.clone());
-        }
-        tell(vm, &program.path, result);
     }
-    vm.world_mut().may_wait = leave;
+    vm.world_mut().may_wait = may_wait;
+}
+
+/// Each program has an evaluation for compiling, and another for its variables.
+fn renew(vm: &mut Machine, due: Vec<Arc<Blueprint>>, mut tell: impl FnMut(&mut Machine, &Program, Result<usize>)) {
+    fn step<T>(vm: &mut Machine, job: impl FnOnce(&mut Machine) -> Result<T>) -> Result<T> {
+        evaluation::attempt(vm, |vm| migration::alone(vm, job))
+    }
+
+    let mut renewals = Vec::new();
+    for old in due {
+        if vm.world().stop.is_some() {
+            return;
+        }
+        match step(vm, |vm| migration::compile_again(vm, old.clone())) {
+            Ok(renewal) => renewals.extend(renewal),
+            Err(error) => tell(vm, &old.program, Err(error)),
+        }
+    }
+    if renewals.is_empty() {
+        return;
+    }
+    let installed = step(vm, |vm| migration::install(vm, &renewals, Closures::Follow));
+    let installed = installed.unwrap_or_else(|error| renewals.iter().map(|_| Err(error.clone())).collect());
+    for (renewal, renewed) in renewals.iter().zip(installed) {
+        let result = renewed.and_then(|renewed| step(vm, |vm| renewed.initialise(vm)));
+        tell(vm, &renewal.old.program, result);
+    }
 }

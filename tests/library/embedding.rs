@@ -349,6 +349,28 @@ fn a_reload_keeps_handles_and_variables_and_survives_a_bad_source() {
 }
 
 #[test]
+fn a_parent_is_reloaded_into_more_heirs_than_one_batch_holds() {
+    let heir = r#"inherit "/base"; int own = 5; function peek = (: own + shared :);
+        int get() { return evaluate(peek); } void raise(int by) { own += by; }"#;
+    let mut vm = Vm::builder().source("/base.lpc", "int shared = 1;").build().unwrap();
+    let heirs: Vec<_> = (0..600)
+        .map(|number| {
+            vm.set_source(&format!("/heir{number}.lpc"), heir).unwrap();
+            let object = vm.load(&format!("/heir{number}")).unwrap();
+            vm.call::<()>(&object, "raise", number).map(|()| object).unwrap()
+        })
+        .collect();
+    vm.set_source("/heir7.lpc", "int broken(").unwrap();
+    vm.set_source("/base.lpc", "int added = 9, shared = 2; int fresh() { return added; }").unwrap();
+    assert!(matches!(vm.reload(["/base.lpc"]), Err(Error::Compile(_))));
+    for (number, object) in (0..).zip(&heirs) {
+        assert_eq!(vm.call::<i64>(object, "get", ()).unwrap(), 6 + number);
+        assert_eq!(vm.call::<i64>(object, "fresh", ()).ok(), (number != 7).then_some(9));
+    }
+    vm.machine().audit().unwrap();
+}
+
+#[test]
 fn two_thousand_vms_live_at_once() {
     let mut vms: Vec<_> = (0..2000).map(|_| loaded(Vm::builder().source("/s.lpc", COUNTER))).collect();
     assert!(vms.iter_mut().all(|(vm, s)| vm.call::<i64>(s, "next", ()).unwrap() == 1));

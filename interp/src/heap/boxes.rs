@@ -133,6 +133,7 @@ impl Heap {
     pub(crate) fn make_reference(&self, container: Value, key: Value) -> Result<Value> {
         let handle = self.take_node(Tag::Box).ok_or_else(|| self.out_of_memory())?;
         let (len, data) = (self.retain(container).0, self.retain(key).0);
+        self.refers_to_variables.update(|does| does || container.is(Tag::Object));
         let state = Kind::Reference as u8;
         self.edit(handle, |node| *node = Node { count: 1, state, class: 0, members: 0, len, data });
         Ok(handle)
@@ -145,12 +146,16 @@ impl Heap {
         self.release(old);
     }
 
-    /// Gives references the small keys that `rekey` finds for their containers and keys. It walks the whole ledger.
+    /// Gives references to variables the small keys that `rekey` finds for their objects and keys. If there may be any,
+    /// it walks the whole ledger.
     pub(crate) fn rekey_references(&self, rekey: impl Fn(Value, Value) -> Option<Value>) {
+        if !self.refers_to_variables.take() {
+            return;
+        }
         for handle in self.handles() {
-            if let Some(key) = self.reference(handle).and_then(|(container, key)| rekey(container, key)) {
-                self.edit(handle, |node| node.data = key.0);
-            }
+            let Some((object, key)) = self.reference(handle).filter(|parts| parts.0.is(Tag::Object)) else { continue };
+            self.refers_to_variables.set(true);
+            rekey(object, key).inspect(|key| self.edit(handle, |node| node.data = key.0));
         }
     }
 

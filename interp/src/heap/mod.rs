@@ -59,6 +59,8 @@ pub struct Heap {
     extents: RefCell<Extents>,
     /// A box was made past the memory limit.
     pub(crate) exhausted: Cell<bool>,
+    /// A reference to an object's variable may exist.
+    refers_to_variables: Cell<bool>,
     /// The memory in use above which the cycle collector takes a step.
     next_collection: Cell<usize>,
     round: Option<cycles::Round>,
@@ -112,6 +114,7 @@ impl Heap {
             space: Default::default(),
             extents: RefCell::new(Extents::starting_at((layout.ledger / 8) as u32)),
             exhausted: Cell::new(false),
+            refers_to_variables: Cell::new(false),
             next_collection: Cell::new(cycles::FIRST_ROUND.min(limits.memory / 2)),
             round: None,
             fuel_before_collection: Cell::new(None),
