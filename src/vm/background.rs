@@ -91,10 +91,12 @@ impl Task {
 
 impl Vm {
     /// Runs the call-outs, heart beats and callbacks that are due, for a program with a loop of its own. Their errors go
-    /// to the log. Gives the time until the next timer.
+    /// to the log. Gives the time until it should be called again, if a timer or an `async_*` request is pending.
     pub fn run_due(&mut self) -> Option<Duration> {
+        const FOR_REQUESTS: Duration = Duration::from_millis(5);
         let replies = poll_tasks(self.woken_tasks());
-        self.take_turn(replies)
+        let timer = self.take_turn(replies);
+        timer.into_iter().chain(self.machine.world().jobs.are_pending().then_some(FOR_REQUESTS)).min()
     }
 
     fn bell(&mut self) -> &Arc<Bell> {

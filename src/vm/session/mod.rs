@@ -166,7 +166,7 @@ fn wait_for(vm: &mut Vm, promise: Value) {
     let interrupted = vm.interrupt_flag();
     promises::observe(&vm.machine, promise);
     loop {
-        let next = vm.run_due().or(vm.machine.world().jobs.are_pending().then_some(NAP));
+        let next = vm.run_due();
         let is_over = promises::status(&vm.machine, promise).is_settled() || interrupted.load(Ordering::Relaxed);
         match next.filter(|_| !is_over) {
             Some(next) => std::thread::sleep(next.min(NAP)),
