@@ -28,7 +28,7 @@ impl Vm {
     }
 
     /// Starts a game: loads its master and what that preloads, then calls the master's `flag()` with each of `flags`.
-    /// From then on errors go to the master, and the game goes on.
+    /// An error in `flag()` is returned. Other errors go to the master, and the game goes on.
     pub fn boot(&mut self, flags: &[String]) -> Result<(), Error> {
         self.load_master()?;
         self.machine.world_mut().serving = true;
@@ -36,7 +36,12 @@ impl Vm {
         world.timers.add_chore(upkeep::period(&world.config), upkeep::sweep);
         self.machine.world_mut().timers.keep_real_time();
         boot::preload(&mut self.machine);
-        flags.iter().for_each(|flag| boot::tell_master(&mut self.machine, "flag", flag));
-        self.outcome(Ok(()))
+        self.outcome(Ok(()))?;
+        for flag in flags {
+            if !self.scoped(|vm| boot::tell_master(vm, "flag", flag))? {
+                return Err(Error::NotFound(format!("flag() in the master, to give it `{flag}`")));
+            }
+        }
+        Ok(())
     }
 }

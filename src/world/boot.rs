@@ -58,10 +58,11 @@ pub fn preload(vm: &mut Machine) {
         if vm.world().config.flag(Int::DisplayPreloadProgress) {
             vm.world_mut().console.log(&format!("preloading {file}\n"));
         }
-        tell_master(vm, "preload", &file);
+        evaluation::run(vm, |vm| tell_master(vm, "preload", &file));
     }
 }
 
-pub fn tell_master(vm: &mut Machine, function: &str, text: &str) {
-    evaluation::run(vm, |vm| master::ask(vm, function, |vm| Ok(vec![vm.new_string(text)?])).map(drop));
+/// Gives whether the master has the function.
+pub fn tell_master(vm: &mut Machine, function: &str, text: &str) -> Result<bool> {
+    Ok(master::consult(vm, function, |vm| Ok(vec![vm.new_string(text)?]))?.is_some())
 }

@@ -106,10 +106,21 @@ fn without_add_action_a_game_sets_the_player_itself() {
 #[test]
 fn without_a_handler_errors_are_logged_and_the_game_goes_on() {
     let config = format!("{CONFIG}log directory : /\ndebug log file : debug.log\n");
-    let master = format!(r#"{TRUSTING} void flag(string flag) {{ if (flag == "stop") shutdown(3); error(flag); }}"#);
-    let folder = mudlib(&[("config", &config), ("lib/master.c", &master)]);
-    expect(hauki(&folder, &["serve", "config", "-foops", "-fstop"]), 3, "", &["oops", "flag() at /master.c:3"]);
+    let code = r#"void act(string flag) { if (flag == "stop") shutdown(3); error(flag); }
+                  void flag(string flag) { call_out("act", 0, flag); }"#;
+    let folder = mudlib(&[("config", &config), ("lib/master.c", &format!("{TRUSTING} {code}"))]);
+    expect(hauki(&folder, &["serve", "config", "-foops", "-fstop"]), 3, "", &["oops", "act() at /master.c:3"]);
     assert!(fs::read_to_string(folder.path().join("debug.log")).unwrap().contains("oops"));
+}
+
+#[test]
+fn a_flag_that_cannot_be_carried_out_ends_the_game() {
+    for (code, message) in
+        [("", "cannot find flag() in the master"), ("void flag(string flag) { error(flag); }", "oops")]
+    {
+        let folder = mudlib(&[("config", CONFIG), ("lib/master.c", &format!("{TRUSTING} {code}"))]);
+        expect(hauki(&folder, &["serve", "config", "-foops"]), 1, "", &[message]);
+    }
 }
 
 #[test]
