@@ -286,7 +286,8 @@ pub(super) fn with_compiler<T>(
 }
 
 fn report(vm: &mut Machine, source: &Source, diagnostics: &Diagnostics) -> Result<()> {
-    if diagnostics.is_empty() { Ok(()) } else { master::log_error(vm, &source.path, &diagnostics.to_string()) }
+    // One at a time: masters tell a warning from an error by searching the text.
+    diagnostics.0.iter().try_for_each(|diagnostic| master::log_error(vm, &source.path, &diagnostic.to_string()))
 }
 
 /// Reports why a source does not compile, and gives the error that loading it raises.
