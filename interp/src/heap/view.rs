@@ -156,7 +156,27 @@ impl Heap {
         let (offset, mask) = self.tail(wanted);
         let word = self.word_at(wanted, offset);
         let is_like = |each: Value| each.is(Tag::String) && (self.word_at(each, offset) ^ word) & mask == 0;
-        elements.iter().position(|&each| is_like(each) && (each == wanted || self.is_copy(each, wanted)))
+        let first = elements.iter().position(|&each| is_like(each))?;
+        if elements[first] == wanted || self.is_copy(elements[first], wanted) {
+            return Some(first);
+        }
+        self.find_text_among_likes(&elements[first + 1..], wanted).map(|at| first + 1 + at)
+    }
+
+    /// For strings that end alike, as lines of a log do. Sifting a chunk without branching on the text lets its
+    /// cache misses overlap.
+    #[inline(never)]
+    fn find_text_among_likes(&self, elements: &[Value], wanted: Value) -> Option<usize> {
+        const CHUNK: usize = u32::BITS as usize;
+        let (offset, mask) = self.tail(wanted);
+        let ends = |text: Value| [self.word_at(text, 0) & mask, self.word_at(text, offset) & mask];
+        let [head, tail] = ends(wanted);
+        let is_like = |each: Value| each.is(Tag::String) && (ends(each)[0] ^ head) | (ends(each)[1] ^ tail) == 0;
+        elements.chunks(CHUNK).enumerate().find_map(|(index, chunk)| {
+            let likes = chunk.iter().rfold(0, |likes, &each| likes << 1 | u32::from(is_like(each)));
+            let found = (0..chunk.len()).find(|&at| likes >> at & 1 != 0 && self.is_copy(chunk[at], wanted));
+            found.map(|at| index * CHUNK + at)
+        })
     }
 
     /// [`Heap::same_text`], kept out of a loop that seldom needs it.
